@@ -1,0 +1,1 @@
+//! The logic of Emberling firmware: messages, the server loop and model slots.

@@ -1,0 +1,223 @@
+//! The feature plan: how a raw record becomes the network's inputs.
+//!
+//! The plan is data inside the model, and this one interpreter runs it for training and for scoring alike. It works on
+//! a row of f32 *slots*. Each [`Column`] fills one slot from the record, and each [`Step`] then computes one more from
+//! earlier ones. The network's inputs are the bytes of each [`Vector`], followed by one number for each [`Feature`].
+
+mod column;
+mod feature;
+mod step;
+
+use serde::{Deserialize, Serialize};
+
+pub use column::{Column, Kind};
+pub use feature::{Coding, Feature, Vector};
+pub use step::{Operand, Operator, Step};
+
+use crate::{Error, Flags, Names, Value};
+
+/// A feature plan, read in place. Each table is a run of fixed-size little-endian entries.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan<'a> {
+    text: &'a [u8],
+    columns: &'a [u8],
+    steps: &'a [u8],
+    vectors: &'a [u8],
+    features: &'a [u8],
+}
+
+impl<'a> Plan<'a> {
+    /// Joins encoded tables into a plan. `text` holds each column's name and levels, as [`Names`].
+    pub fn new(
+        text: &'a [u8],
+        columns: &'a [[u8; Column::BYTES]],
+        steps: &'a [[u8; Step::BYTES]],
+        vectors: &'a [[u8; Vector::BYTES]],
+        features: &'a [[u8; Feature::BYTES]],
+    ) -> Result<Self, Error> {
+        Self {
+            text,
+            columns: columns.as_flattened(),
+            steps: steps.as_flattened(),
+            vectors: vectors.as_flattened(),
+            features: features.as_flattened(),
+        }
+        .checked()
+    }
+
+    /// Reads and checks a plan in postcard's encoding.
+    pub fn from_bytes(bytes: &'a [u8]) -> Result<Self, Error> {
+        postcard::from_bytes::<Self>(bytes).map_err(|_| Error::MalformedPlan)?.checked()
+    }
+
+    fn checked(self) -> Result<Self, Error> {
+        let columns = self.columns.len() / Column::BYTES;
+        let sound = self.columns.len().is_multiple_of(Column::BYTES)
+            && self.steps.len().is_multiple_of(Step::BYTES)
+            && self.vectors.len().is_multiple_of(Vector::BYTES)
+            && self.features.len().is_multiple_of(Feature::BYTES)
+            && self.slots().max(self.width()) <= usize::from(u16::MAX)
+            && self.columns().count() == columns
+            && self.columns().all(|column| self.text.get(column.text()).is_some())
+            && self.steps().count() == self.steps.len() / Step::BYTES
+            && self.steps().enumerate().all(|(index, step)| step.reads_below(columns + index))
+            && self.vectors().all(|vector| self.vector_length(&vector) > 0)
+            && self.features().all(|feature| usize::from(feature.slot) < self.slots() && feature.is_sound());
+        if sound { Ok(self) } else { Err(Error::MalformedPlan) }
+    }
+
+    /// The raw columns, in the order of a record's values.
+    pub fn columns(&self) -> impl Iterator<Item = Column> + use<'a> {
+        self.columns.as_chunks().0.iter().map_while(Column::decode)
+    }
+
+    /// The name of one of this plan's columns.
+    pub fn name(&self, column: &Column) -> &'a str {
+        self.names(column).get(0).unwrap_or_default()
+    }
+
+    /// The levels of one of this plan's category columns.
+    pub fn levels(&self, column: &Column) -> Names<'a> {
+        self.names(column).rest()
+    }
+
+    /// The computations between columns and features.
+    pub fn steps(&self) -> impl Iterator<Item = Step> + use<'a> {
+        self.steps.as_chunks().0.iter().map_while(Step::decode)
+    }
+
+    /// The byte vectors, which are the network's first inputs.
+    pub fn vectors(&self) -> impl Iterator<Item = Vector> + use<'a> {
+        self.vectors.as_chunks().0.iter().map(Vector::decode)
+    }
+
+    /// The single numbers, which are the network's remaining inputs.
+    pub fn features(&self) -> impl Iterator<Item = Feature> + use<'a> {
+        self.features.as_chunks().0.iter().map(Feature::decode)
+    }
+
+    /// How many f32 slots the plan works in.
+    pub fn slots(&self) -> usize {
+        self.columns.len() / Column::BYTES + self.steps.len() / Step::BYTES
+    }
+
+    /// How many inputs the plan gives the network.
+    pub fn width(&self) -> usize {
+        let singles = self.features.len() / Feature::BYTES;
+        self.vectors().fold(singles, |width, vector| width.saturating_add(self.vector_length(&vector)))
+    }
+
+    /// For each network input, how its 8-bit code relates to its standardized value.
+    pub fn codings(&self) -> impl Iterator<Item = Coding> + use<'a> {
+        let plan = *self;
+        let bytes =
+            self.vectors().flat_map(move |vector| core::iter::repeat_n(vector.coding(), plan.vector_length(&vector)));
+        bytes.chain(self.features().map(|feature| feature.coding()))
+    }
+
+    /// Writes the standardized inputs of an f32 network.
+    pub fn standardize(&self, record: &[Value], slots: &mut [f32], inputs: &mut [f32]) -> Result<Flags, Error> {
+        self.run(record, slots, inputs, Vector::standardize, Feature::standardize)
+    }
+
+    /// Writes the 8-bit inputs of an integer network. Byte vectors are copied as they are, with no float arithmetic.
+    pub fn encode(&self, record: &[Value], slots: &mut [f32], inputs: &mut [u8]) -> Result<Flags, Error> {
+        self.run(record, slots, inputs, |_, byte| byte, Feature::encode)
+    }
+
+    /// Fills every slot from `record`, and stops short of clipping and scaling.
+    pub fn evaluate(&self, record: &[Value], slots: &mut [f32]) -> Result<Flags, Error> {
+        let columns = self.columns.len() / Column::BYTES;
+        if record.len() != columns {
+            return Err(Error::ColumnCount { expected: columns as u32, found: record.len() as u32 });
+        }
+        if slots.len() < self.slots() {
+            return Err(Error::BufferTooSmall { needed: 4 * self.slots() as u32, given: 4 * slots.len() as u32 });
+        }
+        let mut flags = Flags::default();
+        for (index, ((column, value), slot)) in self.columns().zip(record).zip(&mut *slots).enumerate() {
+            *slot = self.read(&column, index as u16, value, &mut flags)?;
+        }
+        for (index, step) in self.steps().enumerate() {
+            let value = step.apply(slots).ok_or(Error::MalformedPlan)?;
+            *slots.get_mut(columns + index).ok_or(Error::MalformedPlan)? = value;
+        }
+        Ok(flags)
+    }
+
+    #[inline(always)]
+    fn read(&self, column: &Column, index: u16, value: &Value, flags: &mut Flags) -> Result<f32, Error> {
+        let level = match (column.kind, *value) {
+            (Kind::Number | Kind::Date, Value::Number(number)) => {
+                return if number.is_finite() { Ok(number) } else { Err(Error::NotFinite { column: index }) };
+            }
+            (Kind::Category, Value::Level(level)) => level,
+            (Kind::Category, Value::Name(name)) => self.levels(column).position(name).map_or(u16::MAX, |at| at as u16),
+            (Kind::Bytes, Value::Bytes(bytes)) if bytes.len() == usize::from(column.size) => return Ok(0.0),
+            (Kind::Number | Kind::Date | Kind::Category, Value::Missing) => {
+                flags.missing.get_or_insert(index);
+                return Ok(column.fill);
+            }
+            _ => return Err(Error::WrongKind { column: index }),
+        };
+        if level < column.size {
+            return Ok(f32::from(level));
+        }
+        flags.unknown.get_or_insert(index);
+        Ok(f32::NAN)
+    }
+
+    #[inline(always)]
+    fn run<T>(
+        &self,
+        record: &[Value],
+        slots: &mut [f32],
+        inputs: &mut [T],
+        from_byte: impl Fn(&Vector, u8) -> T,
+        from_number: impl Fn(&Feature, f32) -> T,
+    ) -> Result<Flags, Error> {
+        if inputs.len() != self.width() {
+            return Err(Error::FeatureCount { expected: inputs.len() as u32, found: self.width() as u32 });
+        }
+        let mut flags = self.evaluate(record, slots)?;
+        let mut rest = inputs;
+        for vector in self.vectors() {
+            let Some(Value::Bytes(bytes)) = record.get(usize::from(vector.column)) else {
+                return Err(Error::MalformedPlan);
+            };
+            let (own, later) = rest.split_at_mut_checked(bytes.len()).ok_or(Error::MalformedPlan)?;
+            own.iter_mut().zip(*bytes).for_each(|(input, &byte)| *input = from_byte(&vector, byte));
+            rest = later;
+        }
+        for (index, (feature, input)) in self.features().zip(rest).enumerate() {
+            let (value, clipped) = feature.clip(*slots.get(usize::from(feature.slot)).ok_or(Error::MalformedPlan)?);
+            if clipped {
+                flags.clipped.get_or_insert(index as u16);
+            }
+            *input = from_number(&feature, value);
+        }
+        Ok(flags)
+    }
+
+    fn names(&self, column: &Column) -> Names<'a> {
+        Names::new(self.text.get(column.text()).unwrap_or_default())
+    }
+
+    fn vector_length(&self, vector: &Vector) -> usize {
+        let column = self.columns.as_chunks().0.get(usize::from(vector.column)).and_then(Column::decode);
+        column.filter(|column| column.kind == Kind::Bytes).map_or(0, |column| usize::from(column.size))
+    }
+}
+
+/// The little-endian words of a table entry.
+#[inline(always)]
+fn words<const N: usize>(bytes: &[u8]) -> [u32; N] {
+    core::array::from_fn(|index| bytes.as_chunks().0.get(index).map_or(0, |word| u32::from_le_bytes(*word)))
+}
+
+/// The inverse of [`words`].
+fn entry<const BYTES: usize>(words: &[u32]) -> [u8; BYTES] {
+    let mut bytes = [0; BYTES];
+    bytes.as_chunks_mut().0.iter_mut().zip(words).for_each(|(chunk, word)| *chunk = word.to_le_bytes());
+    bytes
+}

@@ -1,0 +1,36 @@
+//! A record: one raw value for each of the model's columns, in the model's order.
+
+use serde::{Deserialize, Serialize};
+
+/// One raw value.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub enum Value<'a> {
+    /// Not known. The column's fill value from the training rows takes its place.
+    Missing,
+    /// A finite number. A date is the number of days since 1970-01-01.
+    Number(f32),
+    /// A category, by its index among the column's levels. An index past the last is an unknown category.
+    Level(u16),
+    /// A category, by name. Surrounding spaces and ASCII letter case do not count.
+    Name(&'a str),
+    /// A vector of bytes, such as the pixels of a picture.
+    Bytes(&'a [u8]),
+}
+
+impl Value<'_> {
+    /// A category that no column has.
+    pub const UNKNOWN: Self = Self::Level(u16::MAX);
+}
+
+/// What was unusual about a record. Its score is defined all the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Flags {
+    /// The first column whose value was missing.
+    pub missing: Option<u16>,
+    /// The first column with a category that the training rows did not have.
+    pub unknown: Option<u16>,
+    /// The first feature that lay outside its training bounds and was clipped to them.
+    pub clipped: Option<u16>,
+}

@@ -1,0 +1,6 @@
+//! Arguments that several commands share.
+
+pub mod board;
+pub mod model;
+pub mod rows;
+pub mod source;

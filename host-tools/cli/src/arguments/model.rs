@@ -1,0 +1,1 @@
+//! `MODEL` and `--precision`.

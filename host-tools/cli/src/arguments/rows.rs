@@ -1,0 +1,1 @@
+//! `--data`, for commands that apply a model.

@@ -1,0 +1,1 @@
+//! `SOURCE`, for commands that train.

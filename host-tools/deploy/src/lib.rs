@@ -1,0 +1,1 @@
+//! Talks to simulated, emulated and real boards.

@@ -1,0 +1,1 @@
+//! Builds firmware, runs it in emulators and counts its cycles.

@@ -1,0 +1,5 @@
+//! Checkpoints, and their export as device images.
+
+mod network;
+
+pub use network::{BatchNorm, Layer, Network};

@@ -1,0 +1,1 @@
+//! Finds and installs cross targets, emulators and drivers.

@@ -1,0 +1,3 @@
+//! Set-up, demo, tests, benchmarks and release archives.
+
+fn main() {}

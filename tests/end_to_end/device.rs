@@ -1,0 +1,1 @@
+//! Scoring and updating models over the link.

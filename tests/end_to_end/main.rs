@@ -1,0 +1,14 @@
+//! Tests that run the `emberling` binary as a user would.
+
+mod backends;
+mod cv;
+mod device;
+mod export;
+mod firmware;
+mod fit;
+mod harness;
+mod learning;
+mod onnx;
+mod report;
+mod scoring;
+mod training;
