@@ -1,0 +1,126 @@
+//! The boards, and what the host must know about each. Memory maps and pins are in `boards/`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use emberling_setup::Need;
+
+use crate::Error;
+
+/// A board that runs Emberling's firmware.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Board {
+    /// The firmware's loop inside the host process, with a mock flash.
+    Sim,
+    /// Arm's MPS2 with a Cortex-M4F.
+    Mps2An386,
+    /// The first BBC micro:bit: a Cortex-M0 with 16 KiB of RAM.
+    Microbit,
+    /// Arm's MPS3 with a Cortex-M55, which has Helium.
+    Mps3An547,
+    /// QEMU's `virt` machine with an RV32IMAC core.
+    Riscv32,
+    /// A program for 64-bit ARM Linux, such as a Raspberry Pi's.
+    LinuxArm64,
+    /// Nordic's nRF52840 development kit: a Cortex-M4F.
+    Nrf52840Dk,
+    /// The Raspberry Pi Pico: a Cortex-M0+.
+    Pico,
+    /// The Raspberry Pi Pico 2: a Cortex-M33.
+    Pico2,
+}
+
+impl Board {
+    /// Every board.
+    pub const ALL: [Self; 9] = [
+        Self::Sim,
+        Self::Mps2An386,
+        Self::Microbit,
+        Self::Mps3An547,
+        Self::Riscv32,
+        Self::LinuxArm64,
+        Self::Nrf52840Dk,
+        Self::Pico,
+        Self::Pico2,
+    ];
+
+    /// The boards that QEMU can run.
+    pub const EMULATED: [Self; 5] = [Self::Mps2An386, Self::Microbit, Self::Mps3An547, Self::Riscv32, Self::LinuxArm64];
+
+    /// Its name on the command line, which is also its folder in `boards/`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sim => "sim",
+            Self::Mps2An386 => "mps2-an386",
+            Self::Microbit => "microbit",
+            Self::Mps3An547 => "mps3-an547",
+            Self::Riscv32 => "riscv32",
+            Self::LinuxArm64 => "linux-arm64",
+            Self::Nrf52840Dk => "nrf52840-dk",
+            Self::Pico => "pico",
+            Self::Pico2 => "pico2",
+        }
+    }
+
+    /// Its processor, in words.
+    pub fn core(self) -> &'static str {
+        match self {
+            Self::Sim => "the host's processor",
+            Self::Mps2An386 | Self::Nrf52840Dk => "Cortex-M4F",
+            Self::Microbit => "Cortex-M0",
+            Self::Mps3An547 => "Cortex-M55",
+            Self::Riscv32 => "RV32IMAC",
+            Self::LinuxArm64 => "64-bit ARM",
+            Self::Pico => "Cortex-M0+",
+            Self::Pico2 => "Cortex-M33",
+        }
+    }
+
+    /// The Rust target of its firmware. `sim` has none.
+    pub fn target(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Sim => return None,
+            Self::Mps2An386 | Self::Nrf52840Dk => "thumbv7em-none-eabihf",
+            Self::Microbit | Self::Pico => "thumbv6m-none-eabi",
+            Self::Mps3An547 | Self::Pico2 => "thumbv8m.main-none-eabihf",
+            Self::Riscv32 => "riscv32imac-unknown-none-elf",
+            Self::LinuxArm64 => "aarch64-unknown-linux-gnu",
+        })
+    }
+
+    /// Whether QEMU can run it.
+    pub fn is_emulated(self) -> bool {
+        Self::EMULATED.contains(&self)
+    }
+
+    /// What compiling its firmware takes.
+    pub fn needs_to_build(self) -> Vec<Need> {
+        let Some(target) = self.target() else { return Vec::new() };
+        let linker = (self == Self::LinuxArm64).then_some(Need::Arm64Linker);
+        [Need::Rust, Need::Target(target)].into_iter().chain(linker).collect()
+    }
+
+    /// Its emulator, if it has one.
+    pub fn needs_to_emulate(self) -> Option<Need> {
+        match self {
+            Self::Mps2An386 | Self::Microbit | Self::Mps3An547 => Some(Need::QemuArm),
+            Self::Riscv32 => Some(Need::QemuRiscv),
+            Self::LinuxArm64 => Some(Need::QemuUser),
+            Self::Sim | Self::Nrf52840Dk | Self::Pico | Self::Pico2 => None,
+        }
+    }
+}
+
+impl fmt::Display for Board {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Board {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::ALL.into_iter().find(|board| board.name() == name).ok_or_else(|| Error::UnknownBoard(name.to_owned()))
+    }
+}
