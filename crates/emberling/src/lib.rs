@@ -8,6 +8,7 @@ mod head;
 mod names;
 pub mod plan;
 mod record;
+pub mod stopping;
 
 pub use error::Error;
 pub use head::Head;

@@ -1,0 +1,81 @@
+//! Cutting rows into batches on a device.
+
+use std::ops::Range;
+
+use burn::tensor::{Device, Int, Tensor, TensorData};
+use emberling_data::Examples;
+
+use crate::Backend;
+use crate::loss::write_target;
+use crate::model::matrix;
+
+/// Rows in a batch of eval mode, where the size changes nothing but speed and memory.
+pub(crate) const EVALUATION_ROWS: usize = 1024;
+
+/// Features, and targets in the shape of the network's outputs, so that a loss has nothing to broadcast.
+#[derive(Clone)]
+pub(crate) struct Batch {
+    pub(crate) features: Tensor<2>,
+    pub(crate) targets: Tensor<2>,
+}
+
+/// Examples in an order that can change.
+pub(crate) struct Feed<'a> {
+    examples: &'a Examples,
+    device: Device,
+    order: Vec<u32>,
+    /// All rows on the device, and their order there unless it is still the first one.
+    resident: Option<(Batch, Option<Tensor<1, Int>>)>,
+}
+
+impl<'a> Feed<'a> {
+    /// The rows stay on the device if it has room for them, or if every batch takes all of them anyway.
+    pub(crate) fn new(examples: &'a Examples, backend: &Backend, batch_rows: usize) -> Self {
+        let rows = examples.rows();
+        let mut feed =
+            Self { examples, device: backend.device.clone(), order: (0..rows as u32).collect(), resident: None };
+        let bytes = rows * examples.width.max(examples.targets.outputs()) * size_of::<f32>();
+        if batch_rows >= rows || bytes <= backend.resident_bytes {
+            feed.resident = Some((feed.batch(0..rows), None));
+        }
+        feed
+    }
+
+    pub(crate) fn reorder(&mut self, change: impl FnOnce(&mut Vec<u32>)) {
+        change(&mut self.order);
+        if let Some((_, order)) = &mut self.resident {
+            *order = Some(Tensor::from_data(TensorData::new(self.order.clone(), [self.order.len()]), &self.device));
+        }
+    }
+
+    /// The rows at these places in the order.
+    pub(crate) fn batch(&self, places: Range<usize>) -> Batch {
+        let Some((all, order)) = &self.resident else {
+            return self.gather(&self.order[places]);
+        };
+        let pick = |tensor: &Tensor<2>| match order {
+            Some(order) => tensor.clone().select(0, order.clone().narrow(0, places.start, places.len())),
+            None if places.len() == self.order.len() => tensor.clone(),
+            None => tensor.clone().narrow(0, places.start, places.len()),
+        };
+        Batch { features: pick(&all.features), targets: pick(&all.targets) }
+    }
+
+    fn gather(&self, rows: &[u32]) -> Batch {
+        let Examples { width, features, targets } = self.examples;
+        let mut picked = Vec::with_capacity(rows.len() * width);
+        let mut wanted = vec![0.0; rows.len() * targets.outputs()];
+        for (&row, wanted) in rows.iter().zip(wanted.chunks_exact_mut(targets.outputs())) {
+            picked.extend_from_slice(&features[row as usize * width..][..*width]);
+            write_target(targets, row as usize, wanted);
+        }
+        let device = &self.device;
+        Batch { features: matrix(picked, *width, device), targets: matrix(wanted, targets.outputs(), device) }
+    }
+}
+
+/// Cuts `rows` places into runs of `size`. A last run shorter than `smallest` joins the one before it.
+pub(crate) fn cut(rows: usize, size: usize, smallest: usize) -> impl Iterator<Item = Range<usize>> {
+    let count = (rows / size + usize::from(rows % size >= smallest)).max(1);
+    (0..count).map(move |index| index * size..if index + 1 == count { rows } else { (index + 1) * size })
+}

@@ -1,0 +1,202 @@
+//! The training loop: an epoch of updates, a pass over the validation rows, and the decision to go on.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use burn::tensor::Tensor;
+use emberling::Head;
+use emberling::stopping::{EarlyStopping, Verdict};
+use emberling_data::Epoch;
+use emberling_model::Network;
+use rand::seq::SliceRandom;
+
+use crate::batches::{EVALUATION_ROWS, Feed, cut};
+use crate::initial::Stream;
+use crate::learner::Learner;
+use crate::model::Model;
+use crate::readback::Readback;
+use crate::{Backend, Error, Job, ops, schedule};
+
+/// Why training ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// It ran all its epochs.
+    Epochs,
+    /// The validation loss stopped improving.
+    Patience,
+    /// The validation accuracy reached its target. That epoch is the one kept.
+    TargetAccuracy,
+    /// The observer asked for it.
+    Interrupted,
+    /// A loss, a gradient or a weight was no longer finite. That epoch is not in the history.
+    Diverged,
+}
+
+/// The outcome of training.
+#[derive(Clone, Debug)]
+pub struct Trained {
+    /// The weights after the best epoch.
+    pub network: Network,
+    /// Every finished epoch.
+    pub history: Vec<Epoch>,
+    /// The number of the epoch that `network` comes from, counting from 1.
+    pub best_epoch: usize,
+    /// Why it ended.
+    pub stop: Stop,
+    /// The time in the epoch loop, with validation and without the observer.
+    pub seconds: f64,
+    /// The weight that positive rows had in the loss.
+    pub positive_weight: f32,
+}
+
+/// What an observer sees after each epoch.
+#[derive(Debug)]
+pub struct Progress<'a> {
+    /// The epoch that just ended.
+    pub epoch: Epoch,
+    /// Whether it is the one to keep so far.
+    pub is_best: bool,
+    best: &'a Network,
+}
+
+impl Progress<'_> {
+    /// The weights to keep so far.
+    pub fn best_network(&self) -> Network {
+        self.best.clone()
+    }
+}
+
+/// Trains a network, and keeps the weights of the epoch with the lowest validation loss.
+///
+/// Calls from several threads do not affect each other.
+pub fn train(
+    backend: &Backend,
+    job: &Job,
+    observer: &mut dyn FnMut(&Progress) -> ControlFlow<()>,
+) -> Result<Trained, Error> {
+    job.check()?;
+    let (rows, batch_rows) = (job.train.rows(), job.batch_rows());
+    let mut feed = Feed::new(job.train, backend, batch_rows);
+    let validation = Feed::new(job.validation, backend, EVALUATION_ROWS);
+    let mut shuffles = Stream::Shuffles.seeded(job.seed);
+    let mut learner = Some(Learner::new(backend, job));
+
+    run_epochs(job, observer, |number, rate| {
+        if batch_rows < rows {
+            feed.reorder(|order| order.shuffle(&mut shuffles));
+        }
+        let mut current = learner.take().expect("each epoch puts the learner back");
+        let mut train_loss = Tensor::zeros([1], &backend.device);
+        let mut last_gradients = None;
+        for places in cut(rows, batch_rows, job.smallest_batch()) {
+            let (share, is_last) = (places.len() as f32 / rows as f32, places.end == rows);
+            let measured;
+            (current, measured) = current.step(feed.batch(places), rate);
+            train_loss = train_loss + measured.loss * share;
+            last_gradients = is_last.then_some(measured.gradients);
+        }
+        let gradients = last_gradients.expect("there is at least one batch");
+        finish_epoch(job, learner.insert(current), &validation, &train_loss, &gradients, (number, rate))
+    })
+}
+
+/// Validates, and reads all that the epoch produced in one wait.
+fn finish_epoch(
+    job: &Job,
+    learner: &Learner,
+    validation: &Feed,
+    train_loss: &Tensor<1>,
+    gradients: &Model,
+    (number, rate): (usize, f64),
+) -> Result<(Epoch, Network), Error> {
+    let rows = job.validation.rows();
+    let mut readback = Readback::default();
+    let batches: Vec<_> = cut(rows, EVALUATION_ROWS, 1)
+        .map(|places| {
+            let batch = validation.batch(places.clone());
+            let outputs = learner.model.evaluate(batch.features);
+            let loss = ops::loss(outputs.clone(), batch.targets, learner.loss);
+            (places.len(), readback.request(&outputs), readback.request(&loss))
+        })
+        .collect();
+    let train_loss = readback.request(train_loss);
+    let gradients: Vec<_> = gradients.parameters().map(|gradient| readback.request(gradient)).collect();
+    let network = learner.model.request(&mut readback);
+    let read = readback.read()?;
+
+    let total: f64 = batches.iter().map(|&(rows, _, loss)| rows as f64 * f64::from(read[loss][0])).sum();
+    let outputs: Vec<f32> = batches.iter().flat_map(|&(_, outputs, _)| &read[outputs]).copied().collect();
+    let squares = gradients.iter().flat_map(|&place| &read[place]).map(|&value| f64::from(value).powi(2));
+    let epoch = Epoch {
+        number,
+        train_loss: f64::from(read[train_loss][0]),
+        // Rounded as the stopping rules see it, so that the history agrees with their verdicts.
+        validation_loss: f64::from((total / rows as f64) as f32),
+        validation_accuracy: job.validation.targets.labels().map(|labels| accuracy(&outputs, labels)),
+        rate,
+        gradient_norm: squares.sum::<f64>().sqrt(),
+    };
+    Ok((epoch, network(&read)))
+}
+
+pub(crate) fn accuracy(outputs: &[f32], labels: &[u32]) -> f64 {
+    let width = outputs.len() / labels.len();
+    let head = if width == 1 {
+        Head::Binary { threshold: 0.0, slope: 1.0, offset: 0.0 }
+    } else {
+        Head::Classes { slope: 1.0 }
+    };
+    let rows = outputs.chunks_exact(width).zip(labels);
+    rows.filter(|&(logits, &label)| head.class(logits) == Some(label as usize)).count() as f64 / labels.len() as f64
+}
+
+/// Calls `run_epoch` with each epoch's number and rate until a rule says to stop.
+pub(crate) fn run_epochs(
+    job: &Job,
+    observer: &mut dyn FnMut(&Progress) -> ControlFlow<()>,
+    mut run_epoch: impl FnMut(usize, f64) -> Result<(Epoch, Network), Error>,
+) -> Result<Trained, Error> {
+    let settings = job.training;
+    let mut stopping = EarlyStopping::new(settings.patience);
+    let mut next_rate = schedule::rates(settings);
+    let (mut history, mut best, mut seconds) = (Vec::new(), None, 0.0);
+    let stop = loop {
+        let started = Instant::now();
+        let (epoch, network) = run_epoch(history.len() + 1, next_rate(&history))?;
+        let is_finite = is_finite(&epoch, &network);
+        seconds += started.elapsed().as_secs_f64();
+        if !is_finite {
+            break Stop::Diverged;
+        }
+        history.push(epoch);
+
+        let verdict = stopping.observe(epoch.validation_loss as f32);
+        let on_target = settings.target_accuracy.is_some_and(|target| epoch.validation_accuracy >= Some(target));
+        let is_best = verdict == Verdict::Best || on_target;
+        let (_, kept) = match &mut best {
+            Some(best) if !is_best => best,
+            best => best.insert((epoch.number, network)),
+        };
+        let wish = observer(&Progress { epoch, is_best, best: kept });
+        if on_target {
+            break Stop::TargetAccuracy;
+        } else if verdict == Verdict::Stop {
+            break Stop::Patience;
+        } else if epoch.number == settings.epochs {
+            break Stop::Epochs;
+        } else if wish.is_break() {
+            break Stop::Interrupted;
+        }
+    };
+    let (best_epoch, network) = best.ok_or(Error::Diverged { rate: settings.rate })?;
+    Ok(Trained { network, history, best_epoch, stop, seconds, positive_weight: job.positive_weight })
+}
+
+/// A gradient that was not finite in any step leaves such weights behind, so one look after the epoch finds it.
+fn is_finite(epoch: &Epoch, network: &Network) -> bool {
+    let norms = network.layers.iter().flat_map(|layer| &layer.norm);
+    let mut numbers = (network.layers.iter().flat_map(|layer| [&layer.weights, &layer.biases]))
+        .chain(norms.flat_map(|norm| [&norm.scale, &norm.shift, &norm.mean, &norm.variance]));
+    [epoch.train_loss, epoch.validation_loss, epoch.gradient_norm].iter().all(|value| value.is_finite())
+        && numbers.all(|values| values.iter().all(|value| value.is_finite()))
+}

@@ -1,0 +1,171 @@
+//! What to train, and the checks that it can be trained.
+
+use std::fmt::Display;
+use std::num::NonZero;
+
+use emberling_data::settings::{NetworkSettings, TrainingSettings};
+use emberling_data::{Examples, Targets, Train, Validation};
+use emberling_model::Network;
+
+use crate::Error;
+
+const MAX_HIDDEN_LAYERS: usize = 32;
+const MAX_WEIGHTS: usize = 1 << 26;
+/// The most values that the layers may hold for one batch: 4 GiB.
+const MAX_ACTIVATIONS: usize = 1 << 30;
+
+/// Everything that decides a trained network.
+#[derive(Clone, Copy, Debug)]
+pub struct Job<'a> {
+    /// The rows that send gradients.
+    pub train: &'a Train<Examples>,
+    /// The rows that choose the best epoch and the rate.
+    pub validation: &'a Validation<Examples>,
+    /// The network's shape.
+    pub network: &'a NetworkSettings,
+    /// How it learns.
+    pub training: &'a TrainingSettings,
+    /// Decides the first weights, the shuffles and the dropout.
+    pub seed: u64,
+    /// The most CPU threads to use. It never changes the result.
+    pub threads: usize,
+    /// Weights to go on from. Their shape then stands in for that of `network`.
+    pub start: Option<&'a Network>,
+    /// How much more a positive row weighs than a negative one, for two classes.
+    pub positive_weight: f32,
+}
+
+impl<'a> Job<'a> {
+    /// A job from fresh weights on all cores, with the positive weight that `training.balance` asks for.
+    pub fn new(
+        train: &'a Train<Examples>,
+        validation: &'a Validation<Examples>,
+        network: &'a NetworkSettings,
+        training: &'a TrainingSettings,
+        seed: u64,
+    ) -> Self {
+        let positive_weight = match &train.targets {
+            Targets::Binary(labels) if training.balance && labels.contains(&1) => {
+                labels.len() as f32 / (2 * labels.iter().filter(|&&label| label == 1).count()) as f32
+            }
+            _ => 1.0,
+        };
+        Self { train, validation, network, training, seed, threads: all_cores(), start: None, positive_weight }
+    }
+
+    /// The width of the input, then that of each layer's output.
+    pub(crate) fn widths(&self) -> Vec<usize> {
+        let fresh = || [&[self.train.width], &self.network.hidden[..], &[self.train.targets.outputs()]].concat();
+        self.start.map_or_else(fresh, Network::widths)
+    }
+
+    /// One row has no variance for BatchNorm to divide by.
+    pub(crate) fn smallest_batch(&self) -> usize {
+        let normalized = match self.start {
+            Some(start) => start.layers.iter().any(|layer| layer.norm.is_some()),
+            None => self.network.batch_norm && !self.network.hidden.is_empty(),
+        };
+        if normalized { 2 } else { 1 }
+    }
+
+    pub(crate) fn batch_rows(&self) -> usize {
+        self.training.batch.unwrap_or(usize::MAX).min(self.train.rows())
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if let Some(start) = self.start {
+            check_start(start, self.train.targets.outputs())?;
+        }
+        let inputs = self.widths()[0];
+        self.check_rows("training", self.train, inputs)?;
+        self.check_rows("validation", self.validation, inputs)?;
+        self.check_settings()
+    }
+
+    fn check_rows(&self, part: &'static str, examples: &Examples, inputs: usize) -> Result<(), Error> {
+        let refuse = |problem: String| Err(Error::Rows { part, problem });
+        let Examples { width, features, targets } = examples;
+        let rows = examples.rows();
+        if *width != inputs {
+            return Err(Error::Width { part, found: *width, expected: inputs });
+        }
+        if rows == 0 || *width == 0 || u32::try_from(rows).is_err() {
+            return refuse(format!("there are {rows} rows of {width} features"));
+        }
+        if features.len() != rows * width {
+            return refuse(format!("{} values do not fill {rows} rows of {width} features", features.len()));
+        }
+        let trained_on = &self.train.targets;
+        if std::mem::discriminant(targets) != std::mem::discriminant(trained_on)
+            || targets.outputs() != trained_on.outputs()
+        {
+            return refuse("their targets are of another kind than those of the training rows".to_owned());
+        }
+        if let Some(at) = features.iter().position(|value| !value.is_finite()) {
+            return refuse(format!("row {}, feature {} is {}", at / width + 1, at % width + 1, features[at]));
+        }
+        let bad_target = match targets {
+            Targets::Binary(labels) => labels.iter().position(|&label| label > 1),
+            Targets::Classes { labels, count } => labels.iter().position(|&label| label as usize >= *count),
+            Targets::Numbers(values) => values.iter().position(|value| !value.is_finite()),
+        };
+        bad_target.map_or(Ok(()), |row| refuse(format!("the target of row {} is out of range", row + 1)))
+    }
+
+    fn check_settings(&self) -> Result<(), Error> {
+        let TrainingSettings { rate, momentum, weight_decay, epochs, .. } = *self.training;
+        let (dropout, weight) = (self.network.dropout, self.positive_weight);
+        let share = "at least 0 and below 1";
+        require(rate.is_finite() && rate > 0.0, "rate", rate, "above 0")?;
+        require((0.0..1.0).contains(&momentum), "momentum", momentum, share)?;
+        require(weight_decay.is_finite() && weight_decay >= 0.0, "weight_decay", weight_decay, "at least 0")?;
+        require((0.0..1.0).contains(&dropout), "dropout", dropout, share)?;
+        require(epochs > 0, "epochs", epochs, "at least 1")?;
+        require(weight.is_finite() && weight > 0.0, "positive_weight", weight, "above 0")?;
+        if let Some(target) = self.training.target_accuracy {
+            require(self.train.targets.labels().is_some(), "target_accuracy", target, "left out for a regression")?;
+            require(target > 0.0 && target <= 1.0, "target_accuracy", target, "above 0 and at most 1")?;
+        }
+
+        let widths = self.widths();
+        let layers = widths.len() - 2;
+        let most = format!("at most {MAX_HIDDEN_LAYERS}");
+        require(layers <= MAX_HIDDEN_LAYERS, "hidden", format!("{layers} layers"), most)?;
+        let hidden = format!("{:?}", &widths[1..=layers]);
+        require(!widths.contains(&0), "hidden", &hidden, "widths of at least 1")?;
+        let weights = widths.windows(2).fold(0, |sum: usize, pair| sum.saturating_add(pair[0].saturating_mul(pair[1])));
+        require(weights <= MAX_WEIGHTS, "hidden", &hidden, format!("narrow enough for at most {MAX_WEIGHTS} weights"))?;
+
+        let batch = self.batch_rows();
+        let rows = format!("{batch} row{}", if batch == 1 { "" } else { "s" });
+        require(batch > 0, "batch", &rows, "at least 1")?;
+        require(batch >= self.smallest_batch(), "batch", &rows, "at least 2 with `batch_norm`")?;
+        let most = MAX_ACTIVATIONS / widths.iter().sum::<usize>();
+        require(batch <= most, "batch", &rows, format!("at most {most} for a network this wide"))
+    }
+}
+
+pub(crate) fn all_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+fn require(holds: bool, name: &'static str, found: impl Display, wanted: impl Display) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::Setting { name, found: found.to_string(), wanted: wanted.to_string() }) }
+}
+
+fn check_start(start: &Network, outputs: usize) -> Result<(), Error> {
+    let widths = start.widths();
+    for (index, (layer, &inputs)) in start.layers.iter().zip(&widths).enumerate() {
+        let mut per_output = layer.norm.iter().flat_map(|norm| [&norm.scale, &norm.shift, &norm.mean, &norm.variance]);
+        if layer.inputs != inputs
+            || layer.weights.len() != inputs * layer.outputs()
+            || per_output.any(|values| values.len() != layer.outputs())
+        {
+            return Err(Error::Start(format!("the sizes in layer {} do not agree", index + 1)));
+        }
+    }
+    match widths.last().copied().unwrap_or(0) {
+        found if found == outputs => Ok(()),
+        found => Err(Error::Start(format!("it has {found} outputs, and the targets need {outputs}"))),
+    }
+}

@@ -1,0 +1,180 @@
+//! The network as Burn tensors: the one definition that every backend runs.
+
+use burn::tensor::{Device, Tensor, TensorData};
+use emberling_model::{BatchNorm, Layer, Network};
+
+use crate::batches::EVALUATION_ROWS;
+use crate::dropout::Dropout;
+use crate::readback::{Readback, values};
+use crate::{Backend, ops};
+
+/// The share of a batch's moments that enters the running ones.
+const NORM_MOMENTUM: f32 = 0.1;
+
+/// Every tensor has rank 2; what there is one of for each output is a single row. A model whose parameters are
+/// tracked by autodiff is in training mode, and any other is in eval mode.
+#[derive(Clone)]
+pub(crate) struct Model {
+    layers: Vec<Dense>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Dense {
+    /// `[inputs, outputs]`.
+    pub(crate) weights: Tensor<2>,
+    pub(crate) biases: Tensor<2>,
+    pub(crate) norm: Option<Norm>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Norm {
+    pub(crate) scale: Tensor<2>,
+    pub(crate) shift: Tensor<2>,
+    pub(crate) running: Moments,
+    pub(crate) epsilon: f32,
+}
+
+#[derive(Clone)]
+pub(crate) struct Moments {
+    pub(crate) mean: Tensor<2>,
+    pub(crate) variance: Tensor<2>,
+}
+
+/// What ends a layer.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Activation {
+    Identity,
+    Relu(Option<Dropout>),
+}
+
+impl Model {
+    pub(crate) fn new(network: &Network, device: &Device) -> Self {
+        let row = |values: &[f32]| matrix(values.to_vec(), values.len(), device);
+        let layers = network.layers.iter().map(|layer| Dense {
+            weights: matrix(transposed(&layer.weights, layer.inputs), layer.outputs(), device),
+            biases: row(&layer.biases),
+            norm: layer.norm.as_ref().map(|norm| Norm {
+                scale: row(&norm.scale),
+                shift: row(&norm.shift),
+                running: Moments { mean: row(&norm.mean), variance: row(&norm.variance) },
+                epsilon: norm.epsilon,
+            }),
+        });
+        Self { layers: layers.collect() }
+    }
+
+    /// Raw outputs, and in training mode the batch's moments at each BatchNorm.
+    pub(crate) fn forward(
+        &self,
+        mut values: Tensor<2>,
+        mut dropout: impl FnMut() -> Option<Dropout>,
+    ) -> (Tensor<2>, Vec<Moments>) {
+        let mut moments = Vec::new();
+        for (index, layer) in self.layers.iter().enumerate() {
+            let hidden = index + 1 < self.layers.len();
+            let activation = if hidden { Activation::Relu(dropout()) } else { Activation::Identity };
+            let (output, seen) = ops::dense(values, layer, activation);
+            values = output;
+            moments.extend(seen);
+        }
+        (values, moments)
+    }
+
+    pub(crate) fn evaluate(&self, features: Tensor<2>) -> Tensor<2> {
+        self.forward(features, || None).0
+    }
+
+    /// Moves the running statistics toward those of a batch. As in PyTorch, and unlike Burn's own BatchNorm, the
+    /// running variance is the unbiased one.
+    pub(crate) fn absorb(&mut self, moments: Vec<Moments>, rows: usize) {
+        let unbiased = rows as f32 / (rows as f32 - 1.0);
+        for (norm, batch) in self.layers.iter_mut().filter_map(|layer| layer.norm.as_mut()).zip(moments) {
+            let Moments { mean, variance } = norm.running.clone();
+            norm.running = Moments {
+                mean: mean * (1.0 - NORM_MOMENTUM) + batch.mean * NORM_MOMENTUM,
+                variance: variance * (1.0 - NORM_MOMENTUM) + batch.variance * (NORM_MOMENTUM * unbiased),
+            };
+        }
+    }
+
+    /// What training learns, in the order that `map` visits.
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = &Tensor<2>> {
+        self.layers.iter().flat_map(|layer| {
+            let norm = layer.norm.iter().flat_map(|norm| [&norm.scale, &norm.shift]);
+            [&layer.weights, &layer.biases].into_iter().chain(norm)
+        })
+    }
+
+    /// Replaces each parameter.
+    pub(crate) fn map(self, mut change: impl FnMut(Tensor<2>) -> Tensor<2>) -> Self {
+        let layers = self.layers.into_iter().map(|layer| Dense {
+            weights: change(layer.weights),
+            biases: change(layer.biases),
+            norm: layer.norm.map(|norm| Norm { scale: change(norm.scale), shift: change(norm.shift), ..norm }),
+        });
+        Self { layers: layers.collect() }
+    }
+
+    /// Asks for all numbers, and returns what builds a network from them once they have been read.
+    pub(crate) fn request(&self, readback: &mut Readback) -> impl FnOnce(&[Vec<f32>]) -> Network + use<> {
+        let places: Vec<_> = (self.layers.iter())
+            .map(|Dense { weights, biases, norm }| {
+                let norm = norm.as_ref().map(|Norm { scale, shift, running, epsilon }| {
+                    ([scale, shift, &running.mean, &running.variance].map(|row| readback.request(row)), *epsilon)
+                });
+                (weights.dims(), readback.request(weights), readback.request(biases), norm)
+            })
+            .collect();
+        move |read| {
+            let layers = places.into_iter().map(|([inputs, outputs], weights, biases, norm)| Layer {
+                inputs,
+                weights: transposed(&read[weights], outputs),
+                biases: read[biases].clone(),
+                norm: norm.map(|(rows, epsilon)| {
+                    let [scale, shift, mean, variance] = rows.map(|row| read[row].clone());
+                    BatchNorm { scale, shift, mean, variance, epsilon }
+                }),
+            });
+            Network { layers: layers.collect() }
+        }
+    }
+}
+
+/// The raw outputs for rows of standardized features, in eval mode on the CPU.
+///
+/// # Panics
+///
+/// If `features` is not a whole number of rows.
+pub fn outputs(network: &Network, features: &[f32]) -> Vec<f32> {
+    let device = Backend::cpu().device;
+    let model = Model::new(network, &device);
+    in_chunks(network, features, &device, |rows| model.evaluate(rows))
+}
+
+/// Runs `forward` on a few rows at a time, so that memory does not grow with their number.
+pub(crate) fn in_chunks(
+    network: &Network,
+    features: &[f32],
+    device: &Device,
+    forward: impl Fn(Tensor<2>) -> Tensor<2>,
+) -> Vec<f32> {
+    let width = network.widths()[0];
+    assert!(features.len().is_multiple_of(width), "{} values are not rows of {width} features", features.len());
+    let chunks = features.chunks(EVALUATION_ROWS * width);
+    chunks.flat_map(|rows| values(forward(matrix(rows.to_vec(), width, device)).into_data())).collect()
+}
+
+/// Rows of `width` values as a tensor.
+pub(crate) fn matrix(values: Vec<f32>, width: usize, device: &Device) -> Tensor<2> {
+    let shape = [values.len() / width, width];
+    Tensor::from_data(TensorData::new(values, shape), device)
+}
+
+/// Rows of `width` values, as columns.
+pub(crate) fn transposed(values: &[f32], width: usize) -> Vec<f32> {
+    let mut columns = Vec::with_capacity(values.len());
+    for column in 0..width {
+        columns.extend(values.chunks_exact(width).map(|row| row[column]));
+    }
+    columns
+}
