@@ -1,0 +1,76 @@
+//! One value as a file holds it, and the ways to read it.
+
+pub(crate) mod date;
+pub(crate) mod level;
+pub(crate) mod number;
+
+use std::borrow::Cow;
+
+/// One value. Only text is open to interpretation: workbooks and Parquet also hold true numbers and dates.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Cell<'a> {
+    /// Without surrounding space.
+    Text(&'a str),
+    Number(f64),
+    /// Days since 1970-01-01.
+    Date(f64),
+    Bytes(&'a [u8]),
+}
+
+impl<'a> Cell<'a> {
+    pub const BLANK: Self = Self::Text("");
+
+    #[inline]
+    pub fn trimmed(text: &'a str) -> Self {
+        match text.as_bytes() {
+            [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~'] => Self::Text(text),
+            _ => Self::Text(text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'))),
+        }
+    }
+
+    #[inline]
+    pub fn is_blank(self) -> bool {
+        matches!(self, Self::Text(""))
+    }
+
+    /// About how many bytes the file spends on this.
+    pub fn size(self) -> usize {
+        match self {
+            Self::Text(text) => text.len() + 1,
+            Self::Bytes(bytes) => bytes.len(),
+            Self::Number(_) | Self::Date(_) => 8,
+        }
+    }
+
+    pub fn text(self) -> Cow<'a, str> {
+        match self {
+            Self::Text(text) => text.into(),
+            Self::Number(number) => number.to_string().into(),
+            Self::Date(days) => date::spell(days).into(),
+            Self::Bytes(bytes) => format!("({} bytes)", bytes.len()).into(),
+        }
+    }
+
+    /// Whether this says "no value" in a column of any type. `stated` holds the user's own spellings.
+    ///
+    /// "None" and "unknown" are not here, as they are often real categories.
+    #[inline]
+    pub fn is_missing(self, stated: &[String]) -> bool {
+        const WORDS: [&str; 12] =
+            ["na", "n/a", "#n/a", "n.a.", "n.a", "<na>", "null", "(null)", "#null!", "\\n", "?", "nat"];
+        match self {
+            Self::Text("") => true,
+            Self::Text(text)
+                if !text.as_bytes()[0].is_ascii_digit() && WORDS.iter().any(|w| w.eq_ignore_ascii_case(text)) =>
+            {
+                true
+            }
+            _ => !stated.is_empty() && level::match_spelling(stated, &self.text()).is_some(),
+        }
+    }
+
+    /// Whether this says "no value" among numbers or dates, though it could be a category.
+    pub fn is_placeholder(self) -> bool {
+        matches!(self, Self::Text("-" | "--" | "---" | "\u{2013}" | "\u{2014}" | "." | "None" | "none" | "NONE"))
+    }
+}

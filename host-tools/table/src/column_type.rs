@@ -1,0 +1,145 @@
+//! What a column holds, judged from its name and its values.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use crate::Decimal;
+use crate::cell::number;
+use crate::dictionary::Dictionary;
+use crate::survey::Tally;
+
+/// What a column holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ColumnType {
+    /// Numbers, or so nearly all numbers that the rest are mistakes.
+    Number,
+    /// Values that repeat.
+    Category,
+    /// Words for yes and no. A column of 0 and 1 is a [`Number`](Self::Number).
+    YesNo,
+    /// Dates, with or without a time of day.
+    Date,
+    /// Names of rows, or of things that several rows share, such as `patient_id`.
+    Id,
+    /// Free text.
+    Text,
+    /// A vector of bytes in each row.
+    Bytes,
+    /// No value at all.
+    Empty,
+}
+
+impl fmt::Display for ColumnType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Number => "number",
+            Self::Category => "category",
+            Self::YesNo => "yes/no",
+            Self::Date => "date",
+            Self::Id => "ID",
+            Self::Text => "free text",
+            Self::Bytes => "bytes",
+            Self::Empty => "empty",
+        })
+    }
+}
+
+/// Up to this many distinct values make a category, whatever the column is called.
+const FEW: usize = 12;
+
+/// The type of a column whose values are all numbers.
+pub(crate) fn of_numbers(name: &str, values: &[f32]) -> ColumnType {
+    let present = || values.iter().filter(|value| !value.is_nan());
+    if present().any(|value| value.fract() != 0.0) {
+        return ColumnType::Number;
+    }
+    let counts_rows =
+        values.len() > FEW && values[0].abs() <= 1.0 && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
+    let distinct = || present().map(|value| value.to_bits()).collect::<HashSet<_>>().len();
+    if counts_rows || named_as_id(name, present().count(), distinct) { ColumnType::Id } else { ColumnType::Number }
+}
+
+/// The type of any other column.
+pub(crate) fn of_text(name: &str, tally: &Tally, text: &Dictionary) -> ColumnType {
+    let (present, distinct) = (tally.present as usize, text.distinct());
+    let nearly_all = |count: u64| 10 * count >= 9 * tally.present || (count >= 2 && count + 1 == tally.present);
+    let is_number =
+        |text: &&str| [Decimal::Point, Decimal::Comma].iter().any(|&mark| number::parse(text, mark).is_some());
+    if present == 0 {
+        return ColumnType::Empty;
+    }
+    if tally.is_yes_no() {
+        return ColumnType::YesNo;
+    }
+    if nearly_all(tally.dates.readable) {
+        return ColumnType::Date;
+    }
+    let words = || text.spellings().filter(|text| !is_number(text)).count();
+    let strays = tally.present - tally.numbers.readable;
+    // Many numbers beside a word or two, such as "error", are still measurements. A few numbers beside a word that
+    // keeps coming, such as "4+", are a scale.
+    let numeric = if distinct > 2 * FEW {
+        nearly_all(tally.numbers.readable) || (tally.numbers.readable >= strays && words() <= 3)
+    } else {
+        nearly_all(tally.numbers.readable) && strays < 5
+    };
+    let whole = || text.spellings().all(|text| !text.contains(['.', ',']) || text.ends_with(".0"));
+    if named_as_id(name, present, || distinct) && (!numeric || whole()) {
+        return ColumnType::Id;
+    }
+    if numeric {
+        // Digits of one length that never repeat are account numbers. Times, which rise, are not.
+        let length = text.spelling(0).len();
+        let codes = distinct == present
+            && distinct > FEW
+            && text.spellings().all(|text| text.len() == length && number::is_digits(text));
+        return if codes && !text.spellings().is_sorted() { ColumnType::Id } else { ColumnType::Number };
+    }
+    let spaces = text.spellings().map(|text| text.matches(' ').count()).sum::<usize>();
+    if distinct > FEW && 2 * distinct > present {
+        if 2 * spaces < distinct { ColumnType::Id } else { ColumnType::Text }
+    } else if distinct > 100 && spaces >= 5 * distinct {
+        ColumnType::Text
+    } else {
+        ColumnType::Category
+    }
+}
+
+/// Whether the name says "ID" and the values are too many to be a category such as `class_id`.
+fn named_as_id(name: &str, present: usize, distinct: impl FnOnce() -> usize) -> bool {
+    const ENDINGS: [&str; 7] = ["id", "uid", "uuid", "guid", "identifier", "serial", "key"];
+    const NAMES: [&str; 10] = [
+        "index",
+        "row",
+        "row number",
+        "row num",
+        "unnamed 0",
+        "serial number",
+        "serial no",
+        "subject",
+        "patient",
+        "participant",
+    ];
+    let mut spaced = String::new();
+    for (before, letter) in std::iter::once(' ').chain(name.chars()).zip(name.chars()) {
+        if before.is_lowercase() && letter.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
+    }
+    let words: Vec<&str> = spaced.split_whitespace().collect();
+    let owner = |word: &str| {
+        ["customer", "user", "patient", "client", "account", "device", "order", "subject", "row"].contains(&word)
+    };
+    let says_id = match words[..] {
+        ["id", ..] => true,
+        [.., last] if ENDINGS.contains(&last) => true,
+        [thing, "number" | "no" | "nr"] if owner(thing) => true,
+        [only] if only.strip_suffix("id").is_some_and(owner) => true,
+        _ => NAMES.contains(&words.join(" ").as_str()),
+    };
+    says_id && {
+        let distinct = distinct();
+        distinct > FEW || distinct == present
+    }
+}

@@ -1,0 +1,101 @@
+//! What a user can state about a file that leaves it open.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// Overrides for what is otherwise found from the file. The default overrides nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Dialect {
+    /// What stands between the values of a text file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delimiter: Option<char>,
+    /// What stands before the fraction of a number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decimal: Option<Decimal>,
+    /// The order of day and month in a date such as 01/02/2024.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dates: Option<DateOrder>,
+    /// The line with the column names, counted from 1. With 0 there is none, and they are `column1`, `column2`, ...
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub header: Option<u64>,
+    /// The name of a workbook's sheet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sheet: Option<String>,
+    /// More spellings of a missing value, such as `NaN` or `-999`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
+}
+
+impl Dialect {
+    /// Whether nothing is overridden.
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// These overrides, and those of `other` where there is none.
+    pub fn or(self, other: &Self) -> Self {
+        Self {
+            delimiter: self.delimiter.or(other.delimiter),
+            decimal: self.decimal.or(other.decimal),
+            dates: self.dates.or(other.dates),
+            header: self.header.or(other.header),
+            sheet: self.sheet.or_else(|| other.sheet.clone()),
+            missing: if self.missing.is_empty() { other.missing.clone() } else { self.missing },
+        }
+    }
+}
+
+/// The mark before a number's fraction. The other one may group thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Decimal {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}
+
+impl FromStr for Decimal {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "point" | "." => Ok(Self::Point),
+            "comma" | "," => Ok(Self::Comma),
+            _ => Err("expected point or comma"),
+        }
+    }
+}
+
+/// How to read a date that does not start with its year.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DateOrder {
+    /// 31/12/2024
+    DayFirst,
+    /// 12/31/2024
+    MonthFirst,
+}
+
+impl FromStr for DateOrder {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "day-first" => Ok(Self::DayFirst),
+            "month-first" => Ok(Self::MonthFirst),
+            _ => Err("expected day-first or month-first"),
+        }
+    }
+}
+
+/// Which files of an IDX folder to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// `train-*`
+    Train,
+    /// `t10k-*`
+    Test,
+}

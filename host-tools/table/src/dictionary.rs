@@ -1,0 +1,119 @@
+//! A column of text that stores each distinct spelling once.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+
+use hashbrown::HashTable;
+
+use crate::Decimal;
+use crate::cell::{level, number};
+
+/// A column as categories.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Categories {
+    /// Each level in its commonest spelling: numbers by value, then words by the alphabet, so no comes before yes.
+    pub levels: Vec<String>,
+    /// For each row, the index of its level, or [`Categories::MISSING`].
+    pub codes: Vec<u32>,
+}
+
+impl Categories {
+    /// The code of a missing value.
+    pub const MISSING: u32 = u32::MAX;
+}
+
+/// Distinct spellings in one buffer, and for each row the index of its own.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Dictionary {
+    text: String,
+    ends: Vec<usize>,
+    pub codes: Vec<u32>,
+}
+
+impl Dictionary {
+    pub fn distinct(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn spelling(&self, code: usize) -> &str {
+        &self.text[code.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[code]]
+    }
+
+    pub fn spellings(&self) -> impl Iterator<Item = &str> {
+        (0..self.distinct()).map(|code| self.spelling(code))
+    }
+
+    /// Joins the spellings that mean one level, and drops those that are `missing`.
+    pub fn categories(&self, yes_no: bool, missing: impl Fn(&str) -> bool) -> Categories {
+        let mut counts = vec![0u32; self.distinct()];
+        self.codes.iter().filter(|&&code| code != Categories::MISSING).for_each(|&code| counts[code as usize] += 1);
+        let key = |text: &str| match level::truth(text) {
+            Some(truth) if yes_no => truth.to_string(),
+            _ => level::key(text),
+        };
+        let mut keyed: Vec<(f64, String, usize)> = (self.spellings().enumerate())
+            .filter(|(_, text)| !missing(text))
+            .map(|(code, text)| (key(text), code))
+            .map(|(key, code)| {
+                (number::parse(&key, Decimal::Point).filter(|n| n.is_finite()).unwrap_or(f64::INFINITY), key, code)
+            })
+            .collect();
+        keyed.sort_unstable_by(|a, b| {
+            a.0.total_cmp(&b.0).then_with(|| (&a.1, Reverse(counts[a.2]), a.2).cmp(&(&b.1, Reverse(counts[b.2]), b.2)))
+        });
+        let (mut levels, mut recoded) = (Vec::new(), vec![Categories::MISSING; self.distinct()]);
+        for same in keyed.chunk_by(|a, b| a.1 == b.1) {
+            same.iter().for_each(|spelling| recoded[spelling.2] = levels.len() as u32);
+            levels.push(self.spelling(same[0].2).to_owned());
+        }
+        let recode = |&code: &u32| recoded.get(code as usize).copied().unwrap_or(Categories::MISSING);
+        Categories { levels, codes: self.codes.iter().map(recode).collect() }
+    }
+}
+
+/// The distinct values of a column of numbers as categories, in rising order.
+pub(crate) fn number_categories(values: &[f32], spell: impl Fn(f32) -> String) -> Categories {
+    // Adding zero makes -0 into 0.
+    let mut distinct: Vec<f32> = values.iter().filter(|value| !value.is_nan()).map(|value| value + 0.0).collect();
+    distinct.sort_unstable_by(f32::total_cmp);
+    distinct.dedup();
+    let index: HashMap<u32, u32> = distinct.iter().map(|value| value.to_bits()).zip(0..).collect();
+    let code = |value: &f32| index.get(&(value + 0.0).to_bits()).copied().unwrap_or(Categories::MISSING);
+    Categories { codes: values.iter().map(code).collect(), levels: distinct.into_iter().map(spell).collect() }
+}
+
+/// A dictionary that is being filled.
+pub(crate) struct Interner {
+    dictionary: Dictionary,
+    index: HashTable<u32>,
+    hasher: RandomState,
+}
+
+impl Interner {
+    pub fn new(rows: usize) -> Self {
+        let dictionary = Dictionary { codes: Vec::with_capacity(rows), ..Dictionary::default() };
+        Self { dictionary, index: HashTable::new(), hasher: RandomState::new() }
+    }
+
+    pub fn push(&mut self, text: Option<&str>) {
+        let Self { dictionary, index, hasher } = self;
+        let code = text.map_or(Categories::MISSING, |text| {
+            let hash = hasher.hash_one(text);
+            index.find(hash, |&code| dictionary.spelling(code as usize) == text).copied().unwrap_or_else(|| {
+                let code = dictionary.distinct() as u32;
+                dictionary.text.push_str(text);
+                dictionary.ends.push(dictionary.text.len());
+                index.insert_unique(hash, code, |&code| hasher.hash_one(dictionary.spelling(code as usize)));
+                code
+            })
+        });
+        dictionary.codes.push(code);
+    }
+
+    pub fn finish(mut self) -> Dictionary {
+        self.dictionary.text.shrink_to_fit();
+        self.dictionary.ends.shrink_to_fit();
+        self.dictionary
+    }
+}

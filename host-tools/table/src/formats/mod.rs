@@ -1,0 +1,120 @@
+//! File formats. Each gives column names, and then rows of [`Cell`]s in blocks that can be parsed on any thread.
+
+mod grid;
+mod header;
+mod idx;
+mod input;
+mod text;
+mod workbook;
+
+use std::path::Path;
+
+use crate::cell::Cell;
+use crate::{Dialect, Error, Part, Result};
+use header::Header;
+pub(crate) use idx::files as idx_files;
+pub(crate) use input::Input;
+
+/// A file, for messages.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub file: String,
+    /// What its users count: "line", "row" or "image".
+    unit: &'static str,
+}
+
+impl Origin {
+    pub fn place(&self, line: u64) -> String {
+        format!("{}, {} {line}", self.file, self.unit)
+    }
+}
+
+/// The cells of one row, and where it starts in its file, counted from 1.
+#[derive(Clone, Copy)]
+pub(crate) struct Row<'a> {
+    pub line: u64,
+    pub cells: &'a [Cell<'a>],
+}
+
+pub(crate) type Visit<'v, T = ()> = &'v mut dyn FnMut(Row) -> Result<T>;
+
+/// A run of whole rows.
+pub(crate) trait Block: Send {
+    /// Visits the rows as the file has them, title and blank rows included.
+    fn rows(&self, visit: Visit) -> Result<()>;
+}
+
+pub(crate) type Blocks<'a> = Box<dyn Iterator<Item = Result<Box<dyn Block + 'a>>> + Send + 'a>;
+
+trait Format: Send + Sync {
+    /// Reads the file from its start.
+    fn blocks(&self) -> Result<Blocks<'_>>;
+}
+
+/// An open table, which can be read any number of times.
+pub(crate) struct Source {
+    format: Box<dyn Format>,
+    origin: Origin,
+    header: Header,
+    dialect: Dialect,
+    comma_separated: bool,
+}
+
+impl Source {
+    /// Opens a file or an IDX folder. The format is told by content, as names often mislead.
+    pub fn open(path: &Path, part: Part, dialect: &Dialect) -> Result<Self> {
+        if path.is_dir() {
+            return idx::open(&idx::files(path, part)?, dialect);
+        }
+        let input = Input::open(path)?;
+        if let [0, 0, 8..=14, 1..=4, ..] = input.start()?[..] {
+            return idx::open(&idx::files_beside(path)?, dialect);
+        }
+        Self::from_input(input, dialect)
+    }
+
+    pub fn from_input(input: Input, dialect: &Dialect) -> Result<Self> {
+        match input.start()?[..] {
+            [] => Err(Error::shape(input.name(), "the file is empty")),
+            [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => workbook::open(&input, dialect),
+            _ => text::open(input, dialect),
+        }
+    }
+
+    fn new(format: impl Format + 'static, origin: Origin, header: Header, dialect: &Dialect) -> Self {
+        Self { format: Box::new(format), origin, header, dialect: dialect.clone(), comma_separated: false }
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.header.names
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    pub fn dialect(&self) -> &Dialect {
+        &self.dialect
+    }
+
+    pub fn is_comma_separated(&self) -> bool {
+        self.comma_separated
+    }
+
+    pub fn blocks(&self) -> Result<Blocks<'_>> {
+        self.format.blocks()
+    }
+
+    /// Visits the data rows of a block. Each has exactly one cell for each name.
+    pub fn rows(&self, block: &dyn Block, visit: Visit) -> Result<()> {
+        block.rows(&mut |row| match self.header.data(row, &self.origin)? {
+            Some(row) => visit(row),
+            None => Ok(()),
+        })
+    }
+
+    /// Visits every data row of the file.
+    pub fn all_rows(&self, visit: Visit) -> Result<()> {
+        self.blocks()?.try_for_each(|block| self.rows(&*block?, visit))
+    }
+}

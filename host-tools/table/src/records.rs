@@ -1,0 +1,92 @@
+//! A table's rows as the records that a model scores.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use emberling::plan::{Column, Kind};
+use emberling::{Plan, Value};
+
+use crate::cell::level;
+use crate::{Categories, Error, Result, Table, names};
+
+enum Bound<'a> {
+    Numbers(Cow<'a, [f32]>),
+    Levels(Vec<Option<u16>>),
+    Bytes(&'a [u8], usize),
+}
+
+/// A table's columns, matched by name to those of a feature plan.
+pub struct Records<'a> {
+    columns: Vec<Bound<'a>>,
+    rows: usize,
+}
+
+impl<'a> Records<'a> {
+    /// Matches every column of `plan`, and checks all its values.
+    pub fn bind(table: &'a Table, plan: &Plan) -> Result<Self> {
+        let bind = |(column, at): (Column, usize)| match column.kind {
+            Kind::Number => table.numbers(at).map(Bound::Numbers),
+            Kind::Date => table.dates(at).map(Bound::Numbers),
+            Kind::Category => {
+                let (known, Categories { levels, codes }) = (Levels::new(plan, &column), table.categories(at));
+                let matched: Vec<u16> = levels.iter().map(|level| known.find(level)).collect();
+                Ok(Bound::Levels(codes.iter().map(|&code| matched.get(code as usize).copied()).collect()))
+            }
+            Kind::Bytes => match table.bytes(at)? {
+                (bytes, width) if width == usize::from(column.size) => Ok(Bound::Bytes(bytes, width)),
+                (_, width) => Err(wrong_width(table.file(), width, &column)),
+            },
+        };
+        let places = find_columns(table.file(), table.names(), plan)?;
+        Ok(Self { columns: plan.columns().zip(places).map(bind).collect::<Result<_>>()?, rows: table.rows() })
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// Replaces the content of `record` with one row.
+    pub fn get(&self, row: usize, record: &mut Vec<Value<'a>>) {
+        record.clear();
+        record.extend(self.columns.iter().map(|column| match column {
+            Bound::Numbers(values) => number_value(values[row]),
+            Bound::Levels(levels) => levels[row].map_or(Value::Missing, Value::Level),
+            Bound::Bytes(bytes, width) => Value::Bytes(&bytes[row * width..][..*width]),
+        }));
+    }
+}
+
+#[inline]
+pub(crate) fn number_value(number: f32) -> Value<'static> {
+    if number.is_nan() { Value::Missing } else { Value::Number(number) }
+}
+
+pub(crate) fn find_columns(file: &str, names: &[String], plan: &Plan) -> Result<Vec<usize>> {
+    names::find_all(file, names, &plan.columns().map(|column| plan.name(&column)).collect::<Vec<_>>())
+}
+
+pub(crate) fn wrong_width(file: &str, width: usize, column: &Column) -> Error {
+    let problem = format!("has {width} bytes in each image, but the model reads {}", column.size);
+    Error::Column { file: file.to_owned(), problem }
+}
+
+/// [`match_level`](crate::match_level) over one column's levels, prepared for many look-ups.
+pub(crate) struct Levels {
+    spellings: Vec<String>,
+    keys: HashMap<String, usize>,
+}
+
+impl Levels {
+    pub fn new(plan: &Plan, column: &Column) -> Self {
+        let spellings: Vec<String> = plan.levels(column).iter().take(column.size.into()).map(str::to_owned).collect();
+        let keys = spellings.iter().enumerate().rev().map(|(index, text)| (level::key(text), index)).collect();
+        Self { spellings, keys }
+    }
+
+    /// The level's index, or one past all levels for an unknown one.
+    pub fn find(&self, text: &str) -> u16 {
+        let found = self.keys.get(&level::key(text)).copied().or_else(|| level::match_truth(&self.spellings, text));
+        found.map_or(u16::MAX, |index| index as u16)
+    }
+}

@@ -1,0 +1,220 @@
+//! A first look at every cell, which settles how each column spells numbers and dates.
+
+use crate::cell::{Cell, date, level, number};
+use crate::formats::{Origin, Row, Source};
+use crate::{DateOrder, Decimal, Dialect, Error, Result};
+
+/// What a column's cells say about a choice between two readings.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Evidence {
+    /// Cells that have at least one reading.
+    pub readable: u64,
+    /// Cells that have only the first reading, and only the second.
+    only: [u64; 2],
+    /// The line and text of the first cell that has two different readings.
+    doubt: Option<(u64, String)>,
+}
+
+impl Evidence {
+    fn add(&mut self, readings: [Option<f64>; 2], line: u64, text: &str) -> Option<f64> {
+        match readings {
+            [None, None] => return None,
+            [Some(_), None] => self.only[0] += 1,
+            [None, Some(_)] => self.only[1] += 1,
+            [Some(a), Some(b)] if a.to_bits() == b.to_bits() => {}
+            _ => _ = self.doubt.get_or_insert_with(|| (line, text.to_owned())),
+        }
+        self.readable += 1;
+        readings[0].or(readings[1])
+    }
+
+    /// The reading that most cells call for. The others are then reported as they are read.
+    fn verdict(&self) -> Option<usize> {
+        (self.only != [0, 0]).then_some(usize::from(self.only[1] > self.only[0]))
+    }
+
+    /// Cells that have the first reading (0) or the second (1).
+    pub fn agreeing(&self, choice: usize) -> u64 {
+        self.readable - self.only[1 - choice]
+    }
+}
+
+/// Counts over one column.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tally {
+    /// Cells that are neither missing nor a placeholder.
+    pub present: u64,
+    pub numbers: Evidence,
+    pub dates: Evidence,
+    pub truths: u64,
+    /// Numbers that f32 cannot stand in for: NaN, infinity, and digits that may be a code, such as 007 or 123456789.
+    pub inexact: u64,
+    /// The length of the byte vectors, in a column of them.
+    pub bytes: Option<usize>,
+}
+
+impl Tally {
+    fn add(&mut self, cell: Cell, line: u64) {
+        self.present += 1;
+        let number = match cell {
+            Cell::Bytes(bytes) => return self.bytes = Some(bytes.len()),
+            Cell::Date(_) => return self.dates.readable += 1,
+            Cell::Number(number) => self.numbers.add([Some(number); 2], line, ""),
+            Cell::Text(text) => {
+                let point = number::parse(text, Decimal::Point);
+                // A mark that groups thousands has exactly three digits after it, so most cells need one reading.
+                let comma = match text.rfind(['.', ',']) {
+                    None => point,
+                    Some(at)
+                        if point.is_some() && text[at + 1..].bytes().take_while(u8::is_ascii_digit).count() != 3 =>
+                    {
+                        None
+                    }
+                    Some(_) => number::parse(text, Decimal::Comma),
+                };
+                let number = self.numbers.add([point, comma], line, text);
+                if number.is_none() {
+                    self.dates.add(ORDERS.map(|order| date::parse(text, order)), line, text);
+                    self.truths += u64::from(level::truth(text).is_some());
+                } else if matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]) {
+                    self.inexact += 1;
+                }
+                number
+            }
+        };
+        let exact =
+            |number: f64| number.abs() <= 16_777_216.0 || (number.fract() != 0.0 && (number as f32).is_finite());
+        self.inexact += u64::from(number.is_some_and(|number| !exact(number)));
+    }
+
+    pub fn is_yes_no(&self) -> bool {
+        self.truths > 0 && self.truths == self.present
+    }
+}
+
+const DECIMALS: [Decimal; 2] = [Decimal::Point, Decimal::Comma];
+const ORDERS: [DateOrder; 2] = [DateOrder::DayFirst, DateOrder::MonthFirst];
+
+/// Counts over all columns.
+#[derive(Clone, Debug)]
+pub(crate) struct Survey {
+    pub rows: u64,
+    pub columns: Vec<Tally>,
+}
+
+impl Survey {
+    pub fn new(source: &Source) -> Self {
+        Self { rows: 0, columns: vec![Tally::default(); source.names().len()] }
+    }
+
+    pub fn add(&mut self, row: Row, dialect: &Dialect) {
+        self.rows += 1;
+        for (tally, &cell) in self.columns.iter_mut().zip(row.cells) {
+            if !cell.is_missing(&dialect.missing) && !cell.is_placeholder() {
+                tally.add(cell, row.line);
+            }
+        }
+    }
+
+    /// The column's decimal mark, if the user or its own cells say.
+    pub fn known_decimal(&self, column: usize, dialect: &Dialect) -> Option<Decimal> {
+        dialect.decimal.or(self.columns[column].numbers.verdict().map(|choice| DECIMALS[choice]))
+    }
+
+    /// The column's date order, if the user or its own cells say.
+    pub fn known_order(&self, column: usize, dialect: &Dialect) -> Option<DateOrder> {
+        dialect.dates.or(self.columns[column].dates.verdict().map(|choice| ORDERS[choice]))
+    }
+
+    /// The column's decimal mark, after a survey of the whole file.
+    pub fn decimal(&self, column: usize, source: &Source) -> Result<Decimal> {
+        let known = self.known_decimal(column, source.dialect());
+        match (known, &self.columns[column].numbers.doubt) {
+            (Some(decimal), _) => Ok(decimal),
+            (None, None) => Ok(Decimal::Point),
+            (None, Some((line, text))) => match self.consensus(|tally| &tally.numbers) {
+                // Where commas part the values, a bare 1.234 is what every program writes for a fraction.
+                None if source.is_comma_separated() && !text.contains(',') => Ok(Decimal::Point),
+                Some(choice) => Ok(DECIMALS[choice]),
+                None => {
+                    let problem = "is ambiguous: the mark may group thousands or start a fraction; pass --decimal point or --decimal comma";
+                    Err(Error::value(source.origin().place(*line), &source.names()[column], text, problem))
+                }
+            },
+        }
+    }
+
+    /// The column's date order, after a survey of the whole file.
+    pub fn order(&self, column: usize, source: &Source) -> Result<DateOrder> {
+        let known = self.known_order(column, source.dialect());
+        match (known, &self.columns[column].dates.doubt) {
+            (Some(order), _) => Ok(order),
+            (None, None) => Ok(DateOrder::DayFirst),
+            (None, Some((line, text))) => self.consensus(|tally| &tally.dates).map(|choice| ORDERS[choice]).ok_or_else(|| {
+                let problem = "is ambiguous: the day or the month may come first; pass --dates day-first or --dates month-first";
+                Error::value(source.origin().place(*line), &source.names()[column], text, problem)
+            }),
+        }
+    }
+
+    /// The reading of the file's other columns, if they all agree.
+    fn consensus(&self, evidence: impl Fn(&Tally) -> &Evidence) -> Option<usize> {
+        let pure = self.columns.iter().filter(|tally| evidence(tally).readable == tally.present);
+        let mut verdicts = pure.filter_map(|tally| evidence(tally).verdict());
+        let first = verdicts.next()?;
+        verdicts.all(|verdict| verdict == first).then_some(first)
+    }
+}
+
+/// How one column's cells become numbers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Reading {
+    Number(Decimal),
+    Date(DateOrder),
+    YesNo,
+}
+
+impl Reading {
+    /// The cell's value, NaN if it is missing, or else what is wrong with it.
+    #[inline]
+    pub fn read(self, cell: Cell, missing: &[String]) -> Result<f32, &'static str> {
+        if cell.is_missing(missing) || cell.is_placeholder() {
+            return Ok(f32::NAN);
+        }
+        let value = match (self, cell) {
+            (Self::Number(_) | Self::YesNo, Cell::Number(value)) | (Self::Date(_), Cell::Date(value)) => Some(value),
+            (Self::Number(decimal), Cell::Text(text)) => number::parse(text, decimal),
+            (Self::Date(order), Cell::Text(_) | Cell::Number(_)) => date::parse(&cell.text(), order),
+            (Self::YesNo, Cell::Text(text)) => level::match_truth(&["no", "yes"], text).map(|level| level as f64),
+            _ => None,
+        };
+        match value {
+            Some(value) if (value as f32).is_finite() => Ok(value as f32),
+            Some(value) if value.is_finite() => Err("is too large for a 32-bit number"),
+            Some(_) => Err("is not a finite number; leave the cell blank, or name the value with --missing"),
+            None => Err(self.problem(&cell.text())),
+        }
+    }
+
+    fn problem(self, text: &str) -> &'static str {
+        match self {
+            Self::Number(_) if DECIMALS.iter().any(|&other| number::parse(text, other).is_some()) => {
+                "has another decimal mark than the rest of its column; use one throughout"
+            }
+            Self::Date(_) if ORDERS.iter().any(|&other| date::parse(text, other).is_some()) => {
+                "has day and month in another order than the rest of its column; use one order throughout"
+            }
+            Self::Number(_) => "is not a number; correct it, or name it with --missing if it means no value",
+            Self::Date(_) => {
+                "is not a date such as 2024-12-31; correct it, or name it with --missing if it means no value"
+            }
+            Self::YesNo => "is neither yes nor no",
+        }
+    }
+
+    /// Like [`read`](Self::read), with an error that names the place.
+    #[inline]
+    pub fn read_at(self, cell: Cell, missing: &[String], origin: &Origin, line: u64, column: &str) -> Result<f32> {
+        self.read(cell, missing).map_err(|problem| Error::value(origin.place(line), column, &cell.text(), problem))
+    }
+}

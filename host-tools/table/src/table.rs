@@ -1,0 +1,259 @@
+//! A whole table in memory, at four bytes a cell.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use crate::cell::{Cell, date};
+use crate::dictionary::{Dictionary, Interner, number_categories};
+use crate::formats::{Input, Origin, Source};
+use crate::survey::{Reading, Survey};
+use crate::{Categories, ColumnType, Decimal, Dialect, Error, Part, Result, column_type, limits, names};
+
+#[derive(Clone, Debug)]
+enum Values {
+    Numbers(Vec<f32>),
+    Dates(Vec<f32>),
+    /// Anything else, with how it would be read as numbers and as dates. A fault in a column that nobody reads is none.
+    Text {
+        text: Dictionary,
+        numbers: Box<Result<Reading>>,
+        dates: Box<Result<Reading>>,
+    },
+    Bytes {
+        bytes: Vec<u8>,
+        width: usize,
+    },
+}
+
+/// A whole table in memory. Columns and rows count from zero.
+#[derive(Clone, Debug)]
+pub struct Table {
+    origin: Origin,
+    names: Vec<String>,
+    columns: Vec<(ColumnType, Values)>,
+    rows: usize,
+    /// The row and line wherever lines stop following one another.
+    lines: Vec<(usize, u64)>,
+}
+
+impl Table {
+    /// Reads a text file, a workbook, a Parquet file, or `part` of a folder of IDX files.
+    pub fn read(path: impl AsRef<Path>, part: Part, dialect: &Dialect) -> Result<Self> {
+        let path = path.as_ref();
+        limits::FILE_BYTES.check(path.metadata().map_or(0, |file| file.len()), || path.display().to_string())?;
+        Self::load(&Source::open(path, part, dialect)?)
+    }
+
+    /// Reads a file that is already in memory. `name` stands for it in messages.
+    pub fn from_csv(name: &str, bytes: &[u8]) -> Result<Self> {
+        Self::from_bytes(name, bytes, &Dialect::default())
+    }
+
+    /// Like [`from_csv`](Self::from_csv), with overrides.
+    pub fn from_bytes(name: &str, bytes: &[u8], dialect: &Dialect) -> Result<Self> {
+        Self::load(&Source::from_input(Input::from_bytes(name, bytes.to_vec()), dialect)?)
+    }
+
+    /// Reads the source twice: first to learn what each column is, then to store it in that form.
+    fn load(source: &Source) -> Result<Self> {
+        let (origin, names, missing) = (source.origin(), source.names(), &source.dialect().missing);
+        let (mut survey, mut bytes) = (Survey::new(source), 0);
+        source.all_rows(&mut |row| {
+            survey.add(row, source.dialect());
+            bytes += row.cells.iter().map(|cell| cell.size() as u64).sum::<u64>();
+            limits::FILE_BYTES.check(bytes, || origin.file.clone())?;
+            limits::ROWS.check(survey.rows, || origin.file.clone())?;
+            limits::CELLS.check(survey.rows * names.len() as u64, || origin.file.clone())
+        })?;
+        if survey.rows == 0 {
+            return Err(Error::shape(&origin.file, "there are column names but no rows"));
+        }
+        let mut builders: Vec<Builder> = (0..names.len()).map(|column| Builder::new(&survey, column, source)).collect();
+        let (mut rows, mut lines, mut next_line) = (0, Vec::new(), 0);
+        source.all_rows(&mut |row| {
+            if row.line != next_line {
+                lines.push((rows, row.line));
+            }
+            (rows, next_line) = (rows + 1, row.line + 1);
+            for ((builder, &cell), name) in builders.iter_mut().zip(row.cells).zip(names) {
+                match (builder, cell) {
+                    (Builder::Measures(reading, values), _) => {
+                        values.push(reading.read_at(cell, missing, origin, row.line, name)?)
+                    }
+                    (Builder::Bytes(all, _), Cell::Bytes(bytes)) => all.extend_from_slice(bytes),
+                    (Builder::Bytes(..), _) => {}
+                    (Builder::Text(text, _), _) if cell.is_missing(missing) => text.push(None),
+                    (Builder::Text(text, Decimal::Comma), Cell::Number(_)) => {
+                        text.push(Some(&cell.text().replace('.', ",")))
+                    }
+                    (Builder::Text(text, _), _) => text.push(Some(&cell.text())),
+                }
+            }
+            Ok(())
+        })?;
+        let columns =
+            builders.into_iter().enumerate().map(|(column, builder)| builder.finish(&survey, column, source)).collect();
+        Ok(Self { origin: origin.clone(), names: names.to_vec(), columns, rows, lines })
+    }
+
+    /// The file's name, as messages give it.
+    pub fn file(&self) -> &str {
+        &self.origin.file
+    }
+
+    /// The number of data rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The columns' names.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The column of this name. Letter case, padding and punctuation count only where they tell two columns apart.
+    pub fn find(&self, name: &str) -> Result<usize> {
+        names::find(self.file(), &self.names, name)
+    }
+
+    /// Where a row stands, for a message: `customers.csv, line 13`.
+    pub fn place(&self, row: usize) -> String {
+        let (start, line) = self.lines[self.lines.partition_point(|&(start, _)| start <= row) - 1];
+        self.origin.place(line + (row - start) as u64)
+    }
+
+    /// What a column holds.
+    pub fn column_type(&self, column: usize) -> ColumnType {
+        self.columns[column].0
+    }
+
+    /// A column as numbers, with NaN for a missing one. Yes and no are 1 and 0.
+    pub fn numbers(&self, column: usize) -> Result<Cow<'_, [f32]>> {
+        match &self.columns[column].1 {
+            Values::Numbers(values) => Ok(values.into()),
+            Values::Text { text, numbers, .. } => self.measures(column, text, (**numbers).clone()?),
+            _ => Err(self.holds_no(column, "numbers")),
+        }
+    }
+
+    /// A column as days since 1970-01-01, with NaN for a missing one.
+    pub fn dates(&self, column: usize) -> Result<Cow<'_, [f32]>> {
+        match &self.columns[column].1 {
+            Values::Dates(values) => Ok(values.into()),
+            Values::Text { text, dates, .. } => self.measures(column, text, (**dates).clone()?),
+            _ => Err(self.holds_no(column, "dates")),
+        }
+    }
+
+    /// Any column as categories. Spellings that [`match_level`](crate::match_level) takes for one are one level.
+    pub fn categories(&self, column: usize) -> Categories {
+        match &self.columns[column] {
+            (_, Values::Numbers(values)) => number_categories(values, |value| value.to_string()),
+            (_, Values::Dates(values)) => number_categories(values, |days| date::spell(days.into())),
+            (kind, Values::Text { text, .. }) => {
+                let measures =
+                    matches!(kind, ColumnType::Number | ColumnType::Date | ColumnType::YesNo | ColumnType::Empty);
+                let missing =
+                    |text: &str| text.eq_ignore_ascii_case("nan") || (measures && Cell::Text(text).is_placeholder());
+                text.categories(*kind == ColumnType::YesNo, missing)
+            }
+            (_, Values::Bytes { .. }) => Categories { levels: Vec::new(), codes: vec![Categories::MISSING; self.rows] },
+        }
+    }
+
+    /// A column of byte vectors, end to end, and the length of each.
+    pub fn bytes(&self, column: usize) -> Result<(&[u8], usize)> {
+        match &self.columns[column].1 {
+            Values::Bytes { bytes, width } => Ok((bytes, *width)),
+            _ => Err(self.holds_no(column, "images")),
+        }
+    }
+
+    /// SHA-256 of the values, in hexadecimal. It does not depend on the file's format, encoding or column names.
+    pub fn digest(&self) -> String {
+        let mut hash = Sha256::new();
+        for (_, values) in &self.columns {
+            match values {
+                Values::Numbers(values) | Values::Dates(values) => {
+                    values.iter().for_each(|value| hash.update(value.to_le_bytes()))
+                }
+                Values::Bytes { bytes, .. } => hash.update(bytes),
+                Values::Text { text, .. } => {
+                    text.spellings().for_each(|spelling| hash.update([spelling.as_bytes(), &[0]].concat()));
+                    text.codes.iter().for_each(|code| hash.update(code.to_le_bytes()));
+                }
+            }
+        }
+        hex(&hash.finalize())
+    }
+
+    fn measures(&self, column: usize, text: &Dictionary, reading: Reading) -> Result<Cow<'_, [f32]>> {
+        // Spellings stand in the order of their first rows, so the first fault here is the first in the file.
+        let read = |(code, spelling): (usize, &str)| {
+            reading.read(Cell::Text(spelling), &[]).map_err(|problem| {
+                let row = text.codes.iter().position(|&other| other as usize == code).unwrap_or(0);
+                Error::value(self.place(row), &self.names[column], spelling, problem)
+            })
+        };
+        let values = text.spellings().enumerate().map(read).collect::<Result<Vec<f32>>>()?;
+        Ok(text.codes.iter().map(|&code| values.get(code as usize).copied().unwrap_or(f32::NAN)).collect())
+    }
+
+    fn holds_no(&self, column: usize, wanted: &str) -> Error {
+        let problem =
+            format!("has no {wanted} in column {:?}, whose type is {}", self.names[column], self.column_type(column));
+        Error::Column { file: self.file().to_owned(), problem }
+    }
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A column that is being filled.
+enum Builder {
+    Measures(Reading, Vec<f32>),
+    Text(Interner, Decimal),
+    Bytes(Vec<u8>, usize),
+}
+
+impl Builder {
+    fn new(survey: &Survey, column: usize, source: &Source) -> Self {
+        let (tally, rows) = (&survey.columns[column], survey.rows as usize);
+        let all = |count: u64| count > 0 && count == tally.present;
+        match (tally.bytes, survey.decimal(column, source), survey.order(column, source)) {
+            (Some(width), ..) => Self::Bytes(Vec::with_capacity(rows * width), width),
+            (_, Ok(decimal), _) if all(tally.numbers.agreeing(decimal as usize)) && tally.inexact == 0 => {
+                Self::Measures(Reading::Number(decimal), Vec::with_capacity(rows))
+            }
+            (_, _, Ok(order)) if all(tally.dates.agreeing(order as usize)) => {
+                Self::Measures(Reading::Date(order), Vec::with_capacity(rows))
+            }
+            (_, decimal, _) => Self::Text(Interner::new(rows), decimal.unwrap_or(Decimal::Point)),
+        }
+    }
+
+    fn finish(self, survey: &Survey, column: usize, source: &Source) -> (ColumnType, Values) {
+        let (name, tally) = (&source.names()[column], &survey.columns[column]);
+        match self {
+            Self::Bytes(bytes, width) => (ColumnType::Bytes, Values::Bytes { bytes, width }),
+            Self::Measures(Reading::Date(_), values) => (ColumnType::Date, Values::Dates(values)),
+            Self::Measures(_, values) => (column_type::of_numbers(name, &values), Values::Numbers(values)),
+            Self::Text(text, _) => {
+                let text = text.finish();
+                let numbers = if tally.is_yes_no() {
+                    Ok(Reading::YesNo)
+                } else {
+                    survey.decimal(column, source).map(Reading::Number)
+                };
+                let dates = survey.order(column, source).map(Reading::Date);
+                (
+                    column_type::of_text(name, tally, &text),
+                    Values::Text { text, numbers: numbers.into(), dates: dates.into() },
+                )
+            }
+        }
+    }
+}
