@@ -1,5 +1,24 @@
 //! Checkpoints, and their export as device images.
 
+mod calibration;
+mod checkpoint;
+mod error;
+mod export;
+mod file;
+mod image_bytes;
+mod model;
 mod network;
+mod pack;
+mod pairing;
+mod quantize;
 
+pub use calibration::{Calibration, Spread};
+pub use checkpoint::{Checkpoint, Origin, Provenance, Quality};
+pub use emberling::{Expected, Layout, Precision};
+pub use error::{Error, Result};
+pub use export::Export;
+pub use file::write_atomically;
+pub use image_bytes::ImageBytes;
+pub use model::Model;
 pub use network::{BatchNorm, Layer, Network};
+pub use quantize::round_weights;

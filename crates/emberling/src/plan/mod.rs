@@ -17,7 +17,7 @@ pub use step::{Operand, Operator, Step};
 use crate::{Error, Flags, Names, Value};
 
 /// A feature plan, read in place. Each table is a run of fixed-size little-endian entries.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan<'a> {
     text: &'a [u8],
     columns: &'a [u8],
@@ -50,7 +50,7 @@ impl<'a> Plan<'a> {
         postcard::from_bytes::<Self>(bytes).map_err(|_| Error::MalformedPlan)?.checked()
     }
 
-    fn checked(self) -> Result<Self, Error> {
+    pub(crate) fn checked(self) -> Result<Self, Error> {
         let columns = self.columns.len() / Column::BYTES;
         let sound = self.columns.len().is_multiple_of(Column::BYTES)
             && self.steps.len().is_multiple_of(Step::BYTES)

@@ -1,1 +1,58 @@
-//! `MODEL` and `--precision`.
+//! The `MODEL` argument and its precision.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use emberling::{Layout, Precision};
+use emberling_model::{ImageBytes, Model};
+
+use crate::output::note;
+
+/// A checkpoint or an image.
+#[derive(clap::Args)]
+pub struct ModelArgs {
+    /// A checkpoint (.ckpt) or an image (.emb)
+    pub model: PathBuf,
+    #[command(flatten)]
+    pub precision: PrecisionArgs,
+}
+
+impl ModelArgs {
+    pub fn load(&self) -> Result<Model> {
+        Ok(Model::load(&self.model)?)
+    }
+
+    /// Loads the model as an image to score or measure. See [`PrecisionArgs::image`].
+    pub fn image(&self, layout: Layout) -> Result<ImageBytes> {
+        self.precision.image(&self.load()?, layout)
+    }
+}
+
+/// The `--precision` flag.
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct PrecisionArgs {
+    /// The type of the weights that a checkpoint is exported with [default: int8]
+    #[arg(long, value_parser = PossibleValuesParser::new(Precision::ALL.map(Precision::name)).try_map(|name| name.parse::<Precision>()))]
+    pub precision: Option<Precision>,
+}
+
+impl PrecisionArgs {
+    /// An image to score or measure. A precision that harms the model gets a warning.
+    pub fn image(self, model: &Model, layout: Layout) -> Result<ImageBytes> {
+        if let Err(emberling_model::Error::Degraded { precision, problem, instead }) = self.check_quality(model) {
+            note(format_args!("warning: {precision} harms this model: {problem}; use --precision {instead}"));
+        }
+        Ok(model.image_for(self.precision, layout)?)
+    }
+
+    /// An image to put on a device. A precision that harms the model is refused.
+    pub fn image_to_ship(self, model: &Model, layout: Layout) -> Result<ImageBytes> {
+        self.check_quality(model)?;
+        Ok(model.image_for(self.precision, layout)?)
+    }
+
+    fn check_quality(self, model: &Model) -> emberling_model::Result<()> {
+        model.checkpoint().map_or(Ok(()), |checkpoint| checkpoint.check_quality(self.precision.unwrap_or_default()))
+    }
+}

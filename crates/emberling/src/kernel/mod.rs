@@ -1,0 +1,33 @@
+//! The arithmetic of one layer. The portable kernel defines the result, and every tuned one gives the same bits.
+
+mod float;
+mod portable;
+
+pub(crate) use float::run as float;
+
+use crate::Layout;
+use crate::image::IntegerLayer;
+
+/// The most entries in a list of non-zero inputs. A wider layer takes several passes, which bounds the RAM.
+const LIST_ENTRIES: usize = 128;
+
+/// The words of a list for up to `entries` non-zero inputs: two for each, and an end mark.
+pub(crate) const fn list_words(entries: usize) -> usize {
+    2 * if entries < LIST_ENTRIES { entries } else { LIST_ENTRIES } + 1
+}
+
+/// Runs an integer layer on `codes`, which has the layer's width and any alignment.
+///
+/// `outputs` gets a byte for each output of a hidden layer, or else an f32, and has room for the padded ones too. `work`
+/// has a word for each padded output and [`Layout::list_words`] more. If a buffer is smaller the result is `None`.
+#[inline(always)]
+pub(crate) fn integer(
+    layout: Layout,
+    layer: &IntegerLayer,
+    codes: &[u8],
+    outputs: &mut [u32],
+    work: &mut [u32],
+) -> Option<()> {
+    let _ = layout;
+    portable::run(layer, codes, outputs, work)
+}

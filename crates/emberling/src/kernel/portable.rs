@@ -1,0 +1,52 @@
+//! The integer kernel that runs any layout on any core, and defines the result.
+
+use crate::image::IntegerLayer;
+use crate::scorer::{view, view_mut};
+
+/// See [`super::integer`].
+pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
+    let sums: &mut [i32] = view_mut(work).get_mut(..layer.outputs)?;
+    sums.iter_mut().zip(layer.biases).for_each(|(sum, bias)| *sum = *bias);
+    if layer.tiling.block == 1 && !layer.tiling.nibbles {
+        // Plain rows, in a form that compilers vectorize.
+        let weights: &[i8] = view(layer.weights);
+        for (output, sum) in sums.iter_mut().enumerate() {
+            let row = weights.get(output * layer.tiling.padded_inputs(layer.inputs)..)?;
+            let products = row.iter().zip(codes).map(|(&weight, &code)| i32::from(weight) * i32::from(code));
+            *sum = products.fold(*sum, i32::wrapping_add);
+        }
+    } else {
+        for (input, &code) in codes.iter().enumerate().filter(|&(_, &code)| code != 0) {
+            for (output, sum) in sums.iter_mut().enumerate() {
+                *sum = sum.wrapping_add(i32::from(layer.weight(output, input)) * i32::from(code));
+            }
+        }
+    }
+    finish(layer, sums, outputs, requantize)
+}
+
+/// A hidden unit's code. Holding it at 0 is the ReLU.
+#[inline(always)]
+pub(super) fn requantize(sum: i32, multiplier: i32) -> u8 {
+    (((i64::from(sum) * i64::from(multiplier)) >> 32) as i32).clamp(0, 255) as u8
+}
+
+/// Turns a layer's sums into its outputs, with a function that equals [`requantize`].
+#[inline(always)]
+pub(super) fn finish(
+    layer: &IntegerLayer,
+    sums: &[i32],
+    outputs: &mut [u32],
+    requantize: impl Fn(i32, i32) -> u8,
+) -> Option<()> {
+    let sums = sums.iter().zip(layer.multipliers);
+    if layer.hidden {
+        let codes: &mut [u8] = view_mut(outputs).get_mut(..layer.outputs)?;
+        codes.iter_mut().zip(sums).for_each(|(code, (&sum, &multiplier))| *code = requantize(sum, multiplier));
+    } else {
+        for (logit, (&sum, &scale)) in outputs.get_mut(..layer.outputs)?.iter_mut().zip(sums) {
+            *logit = (sum as f32 * f32::from_bits(scale as u32)).to_bits();
+        }
+    }
+    Some(())
+}

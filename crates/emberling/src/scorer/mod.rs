@@ -1,0 +1,191 @@
+//! Running an image: from a raw record, through the layers, to a score.
+
+mod memory;
+mod score;
+
+use bytemuck::Pod;
+pub(crate) use memory::Memory;
+pub use score::Score;
+
+use crate::frame::CRC;
+use crate::image::{Field, Layers};
+use crate::{Error, Flags, Head, Image, Layout, Plan, Precision, Value, kernel};
+
+/// Scores records with one image, in one buffer.
+pub struct Scorer<'a> {
+    image: Image<'a>,
+    plan: Plan<'a>,
+    head: Head,
+    layers: Layers<'a>,
+    precision: Precision,
+    layout: Layout,
+    inputs: usize,
+    even: &'a mut [u32],
+    odd: &'a mut [u32],
+    work: &'a mut [u32],
+}
+
+impl<'a> Scorer<'a> {
+    /// Prepares to score. `buffer` holds at least [`Image::ram_bytes`], at any alignment and with any contents.
+    pub fn new(image: &Image<'a>, buffer: &'a mut [u8]) -> Result<Self, Error> {
+        image.check_support()?;
+        let description = image.description();
+        let [even, odd, work] = Memory::of(image, &description.plan).divide(buffer)?;
+        Ok(Self {
+            image: *image,
+            plan: description.plan,
+            head: description.head,
+            layers: image.layers(),
+            precision: image.precision(),
+            layout: image.layout(),
+            inputs: image.inputs(),
+            even,
+            odd,
+            work,
+        })
+    }
+
+    /// The image that it runs.
+    pub const fn image(&self) -> Image<'a> {
+        self.image
+    }
+
+    /// Scores a record, which has one value for each of the plan's columns.
+    pub fn score(&mut self, record: &[Value]) -> Result<Score<'_>, Error> {
+        let (head, flags) = (self.head, self.prepare(record)?);
+        Ok(Score::new(head, view(self.run(usize::MAX)?), flags))
+    }
+
+    /// The outputs of an integer network for its 8-bit inputs, as [`Plan::encode`] writes them.
+    pub fn forward_codes(&mut self, codes: &[u8]) -> Result<&[f32], Error> {
+        self.check_input(self.precision != Precision::F32, codes.len())?;
+        self.run_integer(Some(codes), usize::MAX).map(view).ok_or(Error::MalformedImage)
+    }
+
+    /// The outputs of an f32 network for its inputs, as [`Plan::standardize`] writes them.
+    pub fn forward_features(&mut self, features: &[f32]) -> Result<&[f32], Error> {
+        self.check_input(self.precision == Precision::F32, features.len())?;
+        self.run_float(Some(features), usize::MAX).map(view)
+    }
+
+    /// The codes that an integer network's first `layers` layers give for a record; for 0, those of the features.
+    /// [`Image::steps`] of `layers - 1` says what they stand for.
+    pub fn hidden_codes(&mut self, record: &[Value], layers: usize) -> Result<(&[u8], Flags), Error> {
+        self.check_input(self.precision != Precision::F32, self.inputs)?;
+        self.hidden(record, layers)
+    }
+
+    /// The activations that an f32 network's first `layers` layers give for a record; for 0, the features.
+    pub fn hidden_features(&mut self, record: &[Value], layers: usize) -> Result<(&[f32], Flags), Error> {
+        self.check_input(self.precision == Precision::F32, self.inputs)?;
+        self.hidden(record, layers).map(|(bytes, flags)| (view(bytes), flags))
+    }
+
+    /// The CRC-32 of what the first `layer` layers give for a record; for 0, of the features. It does not depend on the
+    /// layout, so the first one that differs between two machines shows where they part.
+    pub fn layer_digest(&mut self, record: &[Value], layer: usize) -> Result<u32, Error> {
+        if layer > self.layers.clone().count() {
+            return Err(Error::NoSuchLayer);
+        }
+        self.prepare(record)?;
+        Ok(CRC.checksum(self.run(layer)?))
+    }
+
+    /// Checks that every layer gives the same bits for a fixed input as it did on the machine that exported the image.
+    pub fn self_test(&mut self) -> Result<(), Error> {
+        let expected = Field::SelfTest.read(self.image.bytes());
+        if self.self_test_digest()? == expected { Ok(()) } else { Err(Error::SelfTest) }
+    }
+
+    /// What the self-test gives on this machine.
+    pub fn self_test_digest(&mut self) -> Result<u32, Error> {
+        let mut digest = CRC.digest();
+        for layer in 0..self.layers.clone().count() {
+            // Codes of all sizes, of which a quarter are zero.
+            let codes = (1..).map(|input: u32| (input.wrapping_mul(0x9e37_79b9) >> 24) as u8);
+            let codes = codes.map(|code| if code < 64 { 0 } else { code });
+            if self.precision == Precision::F32 {
+                self.even.iter_mut().zip(codes).for_each(|(input, code)| *input = (f32::from(code) / 128.0).to_bits());
+            } else {
+                view_mut(self.even).iter_mut().zip(codes).for_each(|(input, code)| *input = code);
+            }
+            digest.update(self.run(layer + 1)?);
+        }
+        Ok(digest.finalize())
+    }
+
+    fn check_input(&self, right_precision: bool, width: usize) -> Result<(), Error> {
+        if !right_precision {
+            return Err(Error::WrongPrecision);
+        }
+        if width != self.inputs {
+            return Err(Error::FeatureCount { expected: self.inputs as u32, found: width as u32 });
+        }
+        Ok(())
+    }
+
+    fn hidden(&mut self, record: &[Value], layers: usize) -> Result<(&[u8], Flags), Error> {
+        self.layers.clone().nth(layers).ok_or(Error::NoSuchLayer)?;
+        let flags = self.prepare(record)?;
+        Ok((self.run(layers)?, flags))
+    }
+
+    /// Leaves a record's features in the even buffer.
+    fn prepare(&mut self, record: &[Value]) -> Result<Flags, Error> {
+        let slots = view_mut(self.work);
+        if self.precision == Precision::F32 {
+            self.plan.standardize(record, slots, view_mut(self.even).get_mut(..self.inputs).unwrap_or_default())
+        } else {
+            self.plan.encode(record, slots, view_mut(self.even).get_mut(..self.inputs).unwrap_or_default())
+        }
+    }
+
+    /// Runs at most `layers` layers on the even buffer, and returns the bytes of their result.
+    fn run(&mut self, layers: usize) -> Result<&[u8], Error> {
+        if self.precision == Precision::F32 {
+            self.run_float(None, layers)
+        } else {
+            self.run_integer(None, layers).ok_or(Error::MalformedImage)
+        }
+    }
+
+    #[inline(never)]
+    fn run_integer(&mut self, mut given: Option<&[u8]>, layers: usize) -> Option<&[u8]> {
+        // A constant layout lets firmware drop the code of all others.
+        let layout = if cfg!(target_os = "none") { Layout::NATIVE } else { self.layout };
+        let (mut from, mut to, mut bytes) = (&mut *self.even, &mut *self.odd, self.inputs);
+        for layer in self.layers.clone().take(layers) {
+            let layer = layer.integer(self.precision, layout)?;
+            let codes = given.take().unwrap_or(view(from)).get(..layer.inputs)?;
+            kernel::integer(layout, &layer, codes, to, self.work)?;
+            bytes = if layer.hidden { layer.outputs } else { 4 * layer.outputs };
+            (from, to) = (to, from);
+        }
+        view(from).get(..bytes)
+    }
+
+    #[inline(never)]
+    fn run_float(&mut self, mut given: Option<&[f32]>, layers: usize) -> Result<&[u8], Error> {
+        let (mut from, mut to, mut width) = (&mut *self.even, &mut *self.odd, self.inputs);
+        for (index, layer) in self.layers.clone().take(layers).enumerate() {
+            let layer = layer.float(index == 0).ok_or(Error::MalformedImage)?;
+            let inputs = given.take().unwrap_or(view(from)).get(..layer.inputs).ok_or(Error::MalformedImage)?;
+            kernel::float(&layer, inputs, view_mut(to), self.work)?;
+            width = layer.outputs;
+            (from, to) = (to, from);
+        }
+        view(from).get(..4 * width).ok_or(Error::MalformedImage)
+    }
+}
+
+/// The same memory as another type. Every buffer here starts on a word, so that always works.
+#[inline(always)]
+pub(crate) fn view<From: Pod, To: Pod>(values: &[From]) -> &[To] {
+    bytemuck::try_cast_slice(values).unwrap_or_default()
+}
+
+/// See [`view`].
+#[inline(always)]
+pub(crate) fn view_mut<From: Pod, To: Pod>(values: &mut [From]) -> &mut [To] {
+    bytemuck::try_cast_slice_mut(values).unwrap_or_default()
+}

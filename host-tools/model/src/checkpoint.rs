@@ -1,0 +1,151 @@
+//! The checkpoint: the lossless record of a model, from which any image can be exported without the data.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use emberling::frame::Frame;
+use emberling::{Expected, Head, Plan, Precision};
+use serde::{Deserialize, Serialize};
+
+use crate::error::ensure;
+use crate::{Calibration, Error, Network, Result, file};
+
+/// A trained or imported model. It holds no data row, time or path, so the same run gives the same bytes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// f32 weights, with BatchNorm unfolded.
+    pub network: Network,
+    /// The feature plan, in postcard's encoding.
+    pub plan: Vec<u8>,
+    /// One name for each of the plan's features.
+    pub feature_names: Vec<String>,
+    /// What the outputs mean.
+    pub head: Head,
+    /// The name of the column that the model predicts.
+    pub target: String,
+    /// The names of the classes.
+    pub labels: Vec<String>,
+    /// The name of the column that identifies a row.
+    pub id_column: Option<String>,
+    /// What quantization needs to know about the data.
+    pub calibration: Calibration,
+    /// What each precision was measured to cost.
+    pub quality: Vec<Quality>,
+    /// What the validation rows looked like.
+    pub expected: Option<Expected>,
+    /// Where the model came from.
+    pub provenance: Provenance,
+}
+
+/// Where a model came from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Provenance {
+    /// How it was made.
+    pub origin: Origin,
+    /// The recipe that reproduces it, as TOML.
+    pub recipe: String,
+    /// The seed of the run.
+    pub seed: u64,
+    /// The digest of the table.
+    pub data_digest: String,
+    /// What was measured at the end of the run.
+    pub metrics: BTreeMap<String, f64>,
+}
+
+/// How a model was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// Trained by Emberling.
+    #[default]
+    Trained,
+    /// Imported from another framework.
+    Imported,
+    /// Read back from a device.
+    Derived,
+}
+
+/// What one precision does to the main metric, on validation rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Quality {
+    /// The precision that was tried.
+    pub precision: Precision,
+    /// The name of the metric.
+    pub metric: String,
+    /// Its value in f32.
+    pub exact: f64,
+    /// Its value at this precision.
+    pub quantized: f64,
+    /// Why this precision should not be used, if it collapses or clearly degrades the model.
+    pub problem: Option<String>,
+}
+
+impl Checkpoint {
+    /// The checkpoint format.
+    pub const FRAME: Frame = Frame { magic: *b"EMBC", version: 1 };
+
+    /// The bytes of its file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = encode(self, vec![0; Frame::BYTES]);
+        Self::FRAME.seal(&mut bytes);
+        bytes
+    }
+
+    /// Reads and checks the bytes of a file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        if bytes.starts_with(&emberling::image::FRAME.magic) {
+            return Err(Error::NotACheckpoint);
+        }
+        file::check_frame(Self::FRAME, bytes)?;
+        let checkpoint: Self = postcard::from_bytes(&bytes[Frame::BYTES..])
+            .map_err(|cause| Error::Invalid(format!("the checkpoint is malformed: {cause}")))?;
+        checkpoint.check()?;
+        Ok(checkpoint)
+    }
+
+    /// Reads and checks a file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        file::load(path.as_ref(), Self::from_bytes)
+    }
+
+    /// Writes a file atomically. A checkpoint that could not be loaded again is refused, and the old file stays.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.check()?;
+        let bytes = self.to_bytes();
+        file::check_size(bytes.len())?;
+        file::write_atomically(path, &bytes)
+    }
+
+    /// The feature plan.
+    pub fn plan(&self) -> Result<Plan<'_>> {
+        Ok(Plan::from_bytes(&self.plan)?)
+    }
+
+    /// Checks that the parts fit each other, and that every weight is finite.
+    pub fn check(&self) -> Result<()> {
+        self.network.check()?;
+        let widths = self.network.widths();
+        let (features, inputs, outputs) = (self.plan()?.width(), widths[0], widths[widths.len() - 1]);
+        ensure!(features == inputs, "the feature plan gives {features} features, but the network has {inputs} inputs");
+        ensure!(
+            outputs == 1 || matches!(self.head, Head::Raw | Head::Classes { .. }),
+            "the task takes one output, but the network has {outputs}"
+        );
+        self.calibration.check(&self.network)
+    }
+
+    /// Refuses a precision that was measured to harm the model, and names the narrowest one that was not.
+    pub fn check_quality(&self, precision: Precision) -> Result<()> {
+        let problem = |precision| self.quality.iter().find(|quality| quality.precision == precision)?.problem.clone();
+        let instead = Precision::ALL.into_iter().rfind(|&wider| wider < precision && problem(wider).is_none());
+        match (problem(precision), instead) {
+            (Some(problem), Some(instead)) => Err(Error::Degraded { precision, problem, instead }),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Appends postcard's encoding of `value` to `bytes`.
+pub(crate) fn encode(value: &impl Serialize, bytes: Vec<u8>) -> Vec<u8> {
+    postcard::to_extend(value, bytes).expect("plain data of known lengths always encodes into a vector")
+}

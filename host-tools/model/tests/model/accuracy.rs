@@ -1,0 +1,66 @@
+//! Images against the f64 reference.
+
+use emberling::{Layout, Precision};
+use emberling_model::{Export, Network};
+
+use crate::examples::{Example, relative_error};
+
+const SHAPES: [&[usize]; 5] = [&[5, 3], &[8, 64, 64, 2], &[37, 21, 9, 5], &[300, 17, 270, 4], &[9, 12, 12, 12, 12, 9]];
+
+fn examples() -> impl Iterator<Item = Example> {
+    (0..).zip(SHAPES).flat_map(|(seed, widths)| [false, true].map(|norm| Example::random(seed, widths, norm)))
+}
+
+#[test]
+fn each_precision_stays_near_the_reference_and_every_layout_gives_the_same_bits() {
+    for example in examples() {
+        let exact = example.reference(&example.checkpoint.network);
+        for (precision, tolerance) in Precision::ALL.into_iter().zip([2e-6, 0.02, 0.25]) {
+            let portable = example.checkpoint.export(&Export { precision, ..Export::default() }).unwrap();
+            let scores = example.scores(&portable.image());
+            let error = relative_error(&scores, &exact);
+            assert!(error < tolerance, "{precision}, {:?}: {error}", example.checkpoint.network.widths());
+            for layout in Layout::ALL {
+                let image = example.checkpoint.export(&Export { precision, layout, ..Export::default() }).unwrap();
+                assert_eq!(example.scores(&image.image()), scores, "{precision}, {layout}");
+                assert_eq!(image.repacked(Layout::Portable).unwrap(), portable);
+            }
+        }
+    }
+}
+
+#[test]
+fn unfolded_batch_norm_matches_the_reference() {
+    let example = Example::random(1, &[7, 33, 10, 2], true);
+    let export = Export { precision: Precision::F32, unfolded: true, ..Export::default() };
+    let image = example.checkpoint.export(&export).unwrap();
+    assert_eq!(image.image().layers().map(|layer| layer.has_norm()).collect::<Vec<_>>(), [true, true, false]);
+    let exact = example.reference(&example.checkpoint.network);
+    assert!(relative_error(&example.scores(&image.image()), &exact) < 2e-6);
+    assert!(relative_error(&example.reference(&Network::from_image(&image.image()).unwrap()), &exact) < 2e-6);
+}
+
+#[test]
+fn dequantized_weights_compute_what_the_image_does() {
+    for example in examples() {
+        for precision in Precision::ALL {
+            let image = example.checkpoint.export(&Export { precision, layout: Layout::Dsp, unfolded: false }).unwrap();
+            let dequantized = example.reference(&Network::from_image(&image.image()).unwrap());
+            assert!(relative_error(&example.scores(&image.image()), &dequantized) < 0.012);
+        }
+    }
+}
+
+#[test]
+fn the_last_layer_error_is_that_of_the_runtime() {
+    for example in examples() {
+        let (checkpoint, features) = (&example.checkpoint, crate::examples::standardized(&example.rows.concat()));
+        for precision in [Precision::Int8, Precision::Int4] {
+            let image = checkpoint.export(&Export { precision, ..Export::default() }).unwrap();
+            let measured = relative_error(&example.scores(&image.image()), &example.reference(&checkpoint.network));
+            let errors = checkpoint.layer_errors(precision, &features).unwrap();
+            assert_eq!(errors.len(), checkpoint.network.layers.len());
+            assert!((errors[errors.len() - 1] / measured - 1.0).abs() < 0.1, "{errors:?} against {measured}");
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! The checkpoint, the exporter and the runtime, tested together.
+
+mod accuracy;
+mod examples;
