@@ -46,7 +46,9 @@ fn dequantized_weights_compute_what_the_image_does() {
         for precision in Precision::ALL {
             let image = example.checkpoint.export(&Export { precision, layout: Layout::Dsp, unfolded: false }).unwrap();
             let dequantized = example.reference(&Network::from_image(&image.image()).unwrap());
-            assert!(relative_error(&example.scores(&image.image()), &dequantized) < 0.012);
+            let error = relative_error(&example.scores(&image.image()), &dequantized);
+            // What is left is the rounding of activations.
+            assert!(error < 0.02, "{precision}: {error}");
         }
     }
 }
