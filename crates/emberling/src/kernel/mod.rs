@@ -5,6 +5,21 @@ mod portable;
 
 pub(crate) use float::run as float;
 
+// The tuned kernel of `Layout::NATIVE`.
+cfg_select! {
+    kernel = "armv6m" => {
+        mod armv6m;
+        use armv6m as native;
+    }
+    kernel = "dsp" => {
+        mod dsp;
+        use dsp as native;
+    }
+    _ => {
+        use portable as native;
+    }
+}
+
 use crate::Layout;
 use crate::image::IntegerLayer;
 
@@ -28,6 +43,8 @@ pub(crate) fn integer(
     outputs: &mut [u32],
     work: &mut [u32],
 ) -> Option<()> {
-    let _ = layout;
+    if layout == Layout::NATIVE {
+        return native::run(layer, codes, outputs, work);
+    }
     portable::run(layer, codes, outputs, work)
 }

@@ -1,0 +1,3 @@
+//! The integer kernel of the `armv6m` layout.
+
+pub(super) use super::portable::run;
