@@ -5,9 +5,9 @@ use std::ops::Range;
 use burn::tensor::{Device, Int, Tensor, TensorData};
 use emberling_data::Examples;
 
-use crate::Backend;
 use crate::loss::write_target;
 use crate::model::matrix;
+use crate::{Backend, cpu};
 
 /// Rows in a batch of eval mode, where the size changes nothing but speed and memory.
 pub(crate) const EVALUATION_ROWS: usize = 1024;
@@ -63,10 +63,9 @@ impl<'a> Feed<'a> {
 
     fn gather(&self, rows: &[u32]) -> Batch {
         let Examples { width, features, targets } = self.examples;
-        let mut picked = Vec::with_capacity(rows.len() * width);
+        let picked = cpu::rows::gather(features, *width, rows);
         let mut wanted = vec![0.0; rows.len() * targets.outputs()];
         for (&row, wanted) in rows.iter().zip(wanted.chunks_exact_mut(targets.outputs())) {
-            picked.extend_from_slice(&features[row as usize * width..][..*width]);
             write_target(targets, row as usize, wanted);
         }
         let device = &self.device;

@@ -22,7 +22,16 @@ impl Dropout {
         Self { key, threshold: (share * f64::from(1 << 24)) as u32, gain: (1.0 / (1.0 - share)) as f32 }
     }
 
-    /// Zero for each dropped value, and the gain for the others.
+    #[inline(always)]
+    pub(crate) fn keeps(self, index: u32) -> bool {
+        let mut hash = index.wrapping_mul(SPREAD).wrapping_add(self.key);
+        for (shift, factor) in ROUNDS {
+            hash = (hash ^ (hash >> shift)).wrapping_mul(factor);
+        }
+        hash >> 8 >= self.threshold
+    }
+
+    /// The same mask in tensor operations: zero for each dropped value, and the gain for the others.
     pub(crate) fn factors(self, [rows, width]: [usize; 2], device: &Device) -> Tensor<2> {
         // Burn's integers are signed, so each shift is followed by a mask.
         let shifted = |hash: Tensor<1, Int>, by: u32| {

@@ -11,6 +11,7 @@ use emberling_model::Network;
 use rand::seq::SliceRandom;
 
 use crate::batches::{EVALUATION_ROWS, Feed, cut};
+use crate::cpu::team;
 use crate::initial::Stream;
 use crate::learner::Learner;
 use crate::model::Model;
@@ -81,7 +82,7 @@ pub fn train(
     let mut shuffles = Stream::Shuffles.seeded(job.seed);
     let mut learner = Some(Learner::new(backend, job));
 
-    run_epochs(job, observer, |number, rate| {
+    let run_epoch = |number, rate| {
         if batch_rows < rows {
             feed.reorder(|order| order.shuffle(&mut shuffles));
         }
@@ -97,7 +98,8 @@ pub fn train(
         }
         let gradients = last_gradients.expect("there is at least one batch");
         finish_epoch(job, learner.insert(current), &validation, &train_loss, &gradients, (number, rate))
-    })
+    };
+    team::with_threads(job.threads, || run_epochs(job, observer, run_epoch))
 }
 
 /// Validates, and reads all that the epoch produced in one wait.

@@ -24,6 +24,7 @@
 
 mod backend;
 mod batches;
+mod cpu;
 mod dropout;
 mod epochs;
 mod error;

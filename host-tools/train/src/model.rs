@@ -2,6 +2,7 @@
 
 use burn::tensor::{Device, Tensor, TensorData};
 use emberling_model::{BatchNorm, Layer, Network};
+use rayon::prelude::*;
 
 use crate::batches::EVALUATION_ROWS;
 use crate::dropout::Dropout;
@@ -156,12 +157,12 @@ pub(crate) fn in_chunks(
     network: &Network,
     features: &[f32],
     device: &Device,
-    forward: impl Fn(Tensor<2>) -> Tensor<2>,
+    forward: impl Fn(Tensor<2>) -> Tensor<2> + Sync,
 ) -> Vec<f32> {
     let width = network.widths()[0];
     assert!(features.len().is_multiple_of(width), "{} values are not rows of {width} features", features.len());
-    let chunks = features.chunks(EVALUATION_ROWS * width);
-    chunks.flat_map(|rows| values(forward(matrix(rows.to_vec(), width, device)).into_data())).collect()
+    let chunks = features.par_chunks(EVALUATION_ROWS * width);
+    chunks.flat_map_iter(|rows| values(forward(matrix(rows.to_vec(), width, device)).into_data())).collect()
 }
 
 /// Rows of `width` values as a tensor.

@@ -7,8 +7,7 @@ use crate::loss::Loss;
 use crate::model::{Activation, Dense, Moments};
 use crate::optimizer::{BETAS, EPSILON, Update};
 
-/// Linear, BatchNorm, ReLU and dropout. In training, BatchNorm uses the batch's moments and returns them.
-pub(crate) fn dense(input: Tensor<2>, layer: &Dense, activation: Activation) -> (Tensor<2>, Option<Moments>) {
+pub(super) fn dense(input: Tensor<2>, layer: &Dense, activation: Activation) -> (Tensor<2>, Option<Moments>) {
     let training = layer.weights.is_autodiff();
     let mut output = input.matmul(layer.weights.clone()) + layer.biases.clone();
     let mut seen = None;
@@ -29,8 +28,7 @@ pub(crate) fn dense(input: Tensor<2>, layer: &Dense, activation: Activation) -> 
     (output, seen)
 }
 
-/// The mean loss of the rows.
-pub(crate) fn loss(outputs: Tensor<2>, targets: Tensor<2>, loss: Loss) -> Tensor<1> {
+pub(super) fn loss(outputs: Tensor<2>, targets: Tensor<2>, loss: Loss) -> Tensor<1> {
     match loss {
         Loss::BinaryCrossEntropy { positive_weight } => {
             let positive = log_sigmoid(outputs.clone()) * (targets.clone() * -positive_weight);
@@ -41,8 +39,7 @@ pub(crate) fn loss(outputs: Tensor<2>, targets: Tensor<2>, loss: Loss) -> Tensor
     }
 }
 
-/// One optimizer step on one parameter and its two moving averages.
-pub(crate) fn update(state: [Tensor<2>; 3], gradient: Tensor<2>, update: Update) -> [Tensor<2>; 3] {
+pub(super) fn update(state: [Tensor<2>; 3], gradient: Tensor<2>, update: Update) -> [Tensor<2>; 3] {
     let [value, first, second] = state;
     let with_l2 = |l2: f32| if l2 == 0.0 { gradient } else { gradient + value.clone() * l2 };
     match update {

@@ -1,0 +1,40 @@
+//! An optimizer step in one pass over a parameter.
+
+use super::lanes::vectorized;
+use super::team;
+use crate::optimizer::{BETAS, EPSILON, Update};
+
+const CHUNK: usize = 8192;
+
+/// Updates the values and their two moving averages in place.
+pub(crate) fn apply(update: Update, [values, first, second]: [&mut [f32]; 3], gradient: &[f32]) {
+    let chunks = values.chunks_mut(CHUNK).zip(gradient.chunks(CHUNK));
+    let chunks = chunks.zip(first.chunks_mut(CHUNK).zip(second.chunks_mut(CHUNK)));
+    team::for_each(team::threads_for(gradient.len()), chunks, |((values, gradient), (first, second))| {
+        vectorized(
+            #[inline(always)]
+            || step(update, values, gradient, first, second),
+        );
+    });
+}
+
+#[inline(always)]
+fn step(update: Update, values: &mut [f32], gradient: &[f32], first: &mut [f32], second: &mut [f32]) {
+    let each = values.iter_mut().zip(gradient).zip(first);
+    match update {
+        Update::Sgd { rate, momentum, l2 } => {
+            for ((value, gradient), velocity) in each {
+                *velocity = *velocity * momentum + (gradient + *value * l2);
+                *value -= *velocity * rate;
+            }
+        }
+        Update::Adam { rate, root_correction, l2, shrink } => {
+            for (((value, gradient), first), second) in each.zip(second) {
+                let gradient = gradient + *value * l2;
+                *first = *first * BETAS[0] as f32 + gradient * (1.0 - BETAS[0]) as f32;
+                *second = *second * BETAS[1] as f32 + gradient * gradient * (1.0 - BETAS[1]) as f32;
+                *value = *value * shrink - *first / (second.sqrt() * root_correction + EPSILON) * rate;
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The fused operations against Burn's stock ones, on networks of any shape.
+
+use emberling_data::settings::{NetworkSettings, TrainingSettings};
+use emberling_data::{Examples, Targets, Train, Validation};
+use emberling_model::Network;
+use emberling_train::{Backend, BackendChoice, Job, outputs, reference_outputs, trace};
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+use serde_json::json;
+
+struct Case {
+    train: Train<Examples>,
+    validation: Validation<Examples>,
+    network: NetworkSettings,
+    training: TrainingSettings,
+}
+
+impl Case {
+    /// Sizes straddle those of vectors, tiles, panels, blocks and bands.
+    fn random(seed: u64) -> Self {
+        let mut generator = ChaCha8Rng::seed_from_u64(seed);
+        let mut size = |least: usize, most: usize| {
+            let most = if generator.random_bool(0.5) { most } else { 20 };
+            generator.random_range(least..=most)
+        };
+        let (rows, width, count) = (size(8, 600), size(2, 300), size(2, 70));
+        let hidden: Vec<usize> = (0..seed % 4).map(|_| size(2, 150)).collect();
+        let features = (0..rows * width).map(|_| generator.random_range(-2.0..2.0)).collect();
+        let targets = match seed % 3 {
+            0 => Targets::Binary((0..rows).map(|_| generator.random_range(0..2)).collect()),
+            1 => {
+                Targets::Classes { labels: (0..rows).map(|_| generator.random_range(0..count as u32)).collect(), count }
+            }
+            _ => Targets::Numbers((0..rows).map(|_| generator.random_range(-1.0..1.0)).collect()),
+        };
+        let examples = Examples { width, features, targets };
+        let dropout = if generator.random_bool(0.5) { 0.3 } else { 0.0 };
+        let network = json!({ "hidden": hidden, "batch_norm": generator.random_bool(0.5), "dropout": dropout });
+        let training = json!({ "optimizer": "sgd", "rate": 0.05, "momentum": 0.5, "weight_decay": 0.1, "epochs": 1, "balance": true });
+        Self {
+            train: Train::new(examples.clone()),
+            validation: Validation::new(examples),
+            network: serde_json::from_value(network).unwrap(),
+            training: serde_json::from_value(training).unwrap(),
+        }
+    }
+
+    fn job(&self) -> Job<'_> {
+        Job::new(&self.train, &self.validation, &self.network, &self.training, 0)
+    }
+}
+
+fn numbers(network: &Network) -> Vec<f32> {
+    let rows = network.layers.iter().flat_map(|layer| {
+        let norm = layer.norm.iter().flat_map(|norm| [&norm.scale, &norm.shift, &norm.mean, &norm.variance]);
+        [&layer.weights, &layer.biases].into_iter().chain(norm)
+    });
+    rows.flatten().copied().collect()
+}
+
+#[track_caller]
+fn assert_close(found: &[f32], expected: &[f32], seed: u64) {
+    assert_eq!(found.len(), expected.len());
+    for (found, expected) in found.iter().zip(expected) {
+        assert!((found - expected).abs() <= 1e-4 * expected.abs().max(1.0), "seed {seed}: {found} is not {expected}");
+    }
+}
+
+fn backend(choice: BackendChoice) -> Backend {
+    Backend::select(choice).unwrap()
+}
+
+#[test]
+fn fused_steps_equal_composed_ones() {
+    for seed in 0..48 {
+        let case = Case::random(seed);
+        let [fused, composed] =
+            [BackendChoice::Cpu, BackendChoice::NdArray].map(|choice| trace(&backend(choice), &case.job(), 2).unwrap());
+        assert_close(&numbers(&fused[0].gradients), &numbers(&composed[0].gradients), seed);
+        assert_close(&numbers(&fused[0].network), &numbers(&composed[0].network), seed);
+        assert_close(&[fused[0].loss, fused[1].loss], &[composed[0].loss, composed[1].loss], seed);
+        let (network, features) = (&fused[1].network, &case.train.features);
+        assert_close(&outputs(network, features), &reference_outputs(network, features), seed);
+    }
+}
+
+/// The choice of instructions is made once in a process, so each one gets a process.
+#[test]
+fn narrower_instruction_sets_agree_too() {
+    for limit in ["avx2", "portable"] {
+        let mut rerun = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = rerun.arg("fused_steps_equal_composed_ones").env("EMBERLING_SIMD", limit).output().unwrap();
+        let report = String::from_utf8_lossy(&output.stdout);
+        assert!(report.contains("1 passed"), "{limit}: {report}");
+    }
+}
