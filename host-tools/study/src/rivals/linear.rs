@@ -1,0 +1,107 @@
+//! Ridge, logistic and multinomial regression.
+//!
+//! Parameters are one row for each output: a weight for each feature, then the bias, which is not penalized.
+
+use emberling_data::metrics::{constant_outputs, sigmoid};
+use emberling_data::{Examples, Targets, Train, Validation};
+use ndarray::{Array2, ArrayView2, Axis, s};
+use rayon::prelude::*;
+
+use super::lbfgs;
+
+/// L2 penalties on the summed loss, as scikit-learn's `alpha` and `1 / C`. Each fit starts from the one before.
+const PENALTIES: [f64; 6] = [1e3, 1e2, 1e1, 1.0, 1e-1, 1e-2];
+/// A weaker penalty takes longer to converge, so it has to cut the validation loss by this share to go on.
+const WORTHWHILE_GAIN: f64 = 1e-4;
+/// Sums are f32 within a block and f64 across blocks. The size is fixed, so that threads change no rounding.
+const BLOCK_ROWS: usize = 1024;
+
+pub fn outputs(train: &Train<Examples>, validation: &Validation<Examples>, features: &[f32]) -> Vec<f32> {
+    let width = train.width;
+    let constant = constant_outputs(&train.targets);
+    let mut best: Vec<f64> = constant.iter().flat_map(|&bias| [vec![0.0; width], vec![bias.into()]].concat()).collect();
+    let mut least = f64::INFINITY;
+    for penalty in PENALTIES {
+        let fitted = lbfgs::minimize(best.clone(), |parameters| loss(train, parameters, penalty));
+        let validation_loss = loss(validation, &fitted, 0.0).0;
+        let worthwhile = validation_loss < least * (1.0 - WORTHWHILE_GAIN);
+        if validation_loss < least {
+            (best, least) = (fitted, validation_loss);
+        }
+        if !worthwhile {
+            break;
+        }
+    }
+    apply(&as_matrix(&best, width), rows(features, width)).iter().copied().collect()
+}
+
+/// The penalized loss for each row, and its gradient.
+fn loss(examples: &Examples, parameters: &[f64], penalty: f64) -> (f64, Vec<f64>) {
+    let width = examples.width;
+    let matrix = as_matrix(parameters, width);
+    let block_loss = |(block, features): (usize, &[f32])| {
+        let features = rows(features, width);
+        let mut slopes = apply(&matrix, features);
+        let mut loss = 0.0;
+        for (row, outputs) in slopes.rows_mut().into_iter().enumerate() {
+            let outputs = outputs.into_slice().expect("`apply` gives contiguous rows");
+            loss += row_loss(&examples.targets, block * BLOCK_ROWS + row, outputs);
+        }
+        let mut gradient = Array2::zeros(matrix.dim());
+        gradient.slice_mut(s![.., ..width]).assign(&slopes.t().dot(&features));
+        gradient.column_mut(width).assign(&slopes.sum_axis(Axis(0)));
+        (loss, gradient)
+    };
+    let blocks: Vec<_> = examples.features.par_chunks(BLOCK_ROWS * width).enumerate().map(block_loss).collect();
+
+    let weights = parameters.iter().enumerate().map(|(at, &value)| if at % (width + 1) < width { value } else { 0.0 });
+    let mut total: f64 = weights.clone().map(|weight| penalty * weight * weight / 2.0).sum();
+    let mut gradient: Vec<f64> = weights.map(|weight| penalty * weight).collect();
+    for (loss, slopes) in blocks {
+        total += loss;
+        gradient.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum += f64::from(slope));
+    }
+    let count = examples.rows() as f64;
+    (total / count, gradient.into_iter().map(|sum| sum / count).collect())
+}
+
+/// One row's loss. Its `outputs` are replaced by the loss's derivatives.
+fn row_loss(targets: &Targets, row: usize, outputs: &mut [f32]) -> f64 {
+    match targets {
+        Targets::Numbers(values) => {
+            outputs[0] -= values[row];
+            f64::from(outputs[0]).powi(2) / 2.0
+        }
+        Targets::Binary(labels) => {
+            let (logit, label) = (f64::from(outputs[0]), f64::from(labels[row]));
+            outputs[0] = (sigmoid(logit) - label) as f32;
+            logit.max(0.0) + (-logit.abs()).exp().ln_1p() - label * logit
+        }
+        Targets::Classes { labels, .. } => {
+            let label = labels[row] as usize;
+            let top = outputs.iter().copied().fold(f32::MIN, f32::max);
+            let shortfall = f64::from(top - outputs[label]);
+            outputs.iter_mut().for_each(|logit| *logit = (*logit - top).exp());
+            let total: f32 = outputs.iter().sum();
+            outputs.iter_mut().for_each(|weight| *weight /= total);
+            outputs[label] -= 1.0;
+            f64::from(total).ln() + shortfall
+        }
+    }
+}
+
+fn apply(parameters: &Array2<f32>, features: ArrayView2<f32>) -> Array2<f32> {
+    let width = features.ncols();
+    let mut outputs = Array2::from_shape_fn((features.nrows(), parameters.nrows()), |at| parameters[(at.1, width)]);
+    outputs += &features.dot(&parameters.slice(s![.., ..width]).t());
+    outputs
+}
+
+fn as_matrix(parameters: &[f64], width: usize) -> Array2<f32> {
+    let shape = (parameters.len() / (width + 1), width + 1);
+    Array2::from_shape_fn(shape, |(output, input)| parameters[output * (width + 1) + input] as f32)
+}
+
+fn rows(features: &[f32], width: usize) -> ArrayView2<'_, f32> {
+    ArrayView2::from_shape((features.len() / width, width), features).expect("the shape follows from the length")
+}
