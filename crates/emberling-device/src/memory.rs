@@ -1,0 +1,116 @@
+//! Dividing the one buffer that a board gives, so that no size is fixed when the firmware is compiled.
+
+use core::mem::MaybeUninit;
+
+use emberling::plan::Kind;
+use emberling::{Error, Image, Value};
+
+use crate::link::{Answer, CHUNK_BYTES, Refusal, frame};
+
+/// Room in every message for what stands before a record or a chunk, and for a label after it.
+const HEADROOM: usize = 32;
+/// What each link buffer gains when memory is plentiful. Several rows then share one round trip.
+const BATCH_BYTES: usize = 1024;
+
+/// The least memory with which a [`Server`](crate::Server) can serve `image`. Computed on a 64-bit host, it is also
+/// enough for a 32-bit board.
+pub fn memory_bytes(image: &Image) -> usize {
+    Sizes::of(image).total() + image.ram_bytes()
+}
+
+/// These follow from the schema alone, so they hold for every update too.
+struct Sizes {
+    request: usize,
+    reply: usize,
+    record: usize,
+    outputs: usize,
+}
+
+impl Sizes {
+    fn of(image: &Image) -> Self {
+        // A tag, and then an f32, a level, or a length and that many bytes.
+        let value_bytes = |kind, size| if kind == Kind::Bytes { 4 + usize::from(size) } else { 5 };
+        let record = image.plan().columns().map(|column| value_bytes(column.kind, column.size)).sum::<usize>();
+        let buffer = |contents: usize| contents.max(CHUNK_BYTES) + HEADROOM + frame::OVERHEAD;
+        Self {
+            request: buffer(record),
+            reply: buffer(Answer::max_bytes(image.outputs())),
+            record: size_of::<Value>() * image.plan().columns().count() + align_of::<Value>(),
+            outputs: size_of::<f32>() * image.outputs() + align_of::<f32>(),
+        }
+    }
+
+    fn total(&self) -> usize {
+        self.request + self.reply + self.record + self.outputs
+    }
+}
+
+pub(crate) struct Memory<'m> {
+    pub request: &'m mut [u8],
+    pub reply: &'m mut [u8],
+    pub record: RecordBuffer<'m>,
+    pub outputs: &'m mut [f32],
+    pub arena: &'m mut [u8],
+}
+
+impl<'m> Memory<'m> {
+    pub fn divide(mut memory: &'m mut [u8], image: &Image) -> Result<Self, Error> {
+        let (sizes, needed) = (Sizes::of(image), memory_bytes(image));
+        let too_small = Error::BufferTooSmall { needed: needed as u32, given: memory.len() as u32 };
+        let spare = memory.len().checked_sub(needed).ok_or(too_small)?;
+        // At least half of what is spare stays in the arena, for updates with wider layers.
+        let batch = if spare >= 4 * BATCH_BYTES { BATCH_BYTES } else { 0 };
+        let mut take = |bytes: usize| memory.split_off_mut(..bytes).ok_or(too_small);
+        let (request, reply) = (take(sizes.request + batch)?, take(sizes.reply + batch)?);
+        let record = RecordBuffer { memory: take(sizes.record)?, columns: image.plan().columns().count() };
+        // SAFETY: any four bytes are an f32, and the other way round.
+        let outputs = unsafe { take(sizes.outputs)?.align_to_mut::<f32>() }.1;
+        Ok(Self {
+            request,
+            reply,
+            record,
+            outputs: outputs.get_mut(..image.outputs()).ok_or(too_small)?,
+            arena: memory,
+        })
+    }
+}
+
+/// Room for the values of one record.
+#[derive(Debug)]
+pub struct RecordBuffer<'m> {
+    memory: &'m mut [u8],
+    columns: usize,
+}
+
+impl RecordBuffer<'_> {
+    pub(crate) fn reborrow(&mut self) -> RecordBuffer<'_> {
+        RecordBuffer { memory: self.memory, columns: self.columns }
+    }
+
+    /// Takes one record off the front of `message`, and lends it to `apply`.
+    pub fn read<T>(&mut self, message: &mut &[u8], apply: impl FnOnce(&[Value]) -> T) -> Result<T, Refusal> {
+        // SAFETY: any bytes are a `MaybeUninit`. The padding that values leave in them is overwritten below.
+        let places = unsafe { self.memory.align_to_mut::<MaybeUninit<Value>>() }.1;
+        let result = decode(places.get_mut(..self.columns).unwrap_or_default(), message).map(apply);
+        self.memory.fill(0);
+        result
+    }
+}
+
+fn decode<'p, 'v>(
+    places: &'p mut [MaybeUninit<Value<'v>>],
+    message: &mut &'v [u8],
+) -> Result<&'p [Value<'v>], Refusal> {
+    let (found, mut rest) = postcard::take_from_bytes::<u32>(message).map_err(|_| Refusal::Malformed)?;
+    if found as usize != places.len() {
+        return Err(Refusal::Record(Error::ColumnCount { expected: places.len() as u32, found }));
+    }
+    for place in &mut *places {
+        let value;
+        (value, rest) = postcard::take_from_bytes(rest).map_err(|_| Refusal::Malformed)?;
+        place.write(value);
+    }
+    *message = rest;
+    // SAFETY: every place has just been written.
+    Ok(unsafe { places.assume_init_ref() })
+}
