@@ -71,7 +71,8 @@ pub(crate) fn of_text(name: &str, tally: &Tally, text: &Dictionary) -> ColumnTyp
     if tally.is_yes_no() {
         return ColumnType::YesNo;
     }
-    if nearly_all(tally.dates.readable) {
+    // Eight digits are a date, such as 20241231, only if many rows agree.
+    if nearly_all(tally.dates.readable) && (2 * tally.numbers.readable < tally.present || distinct > FEW) {
         return ColumnType::Date;
     }
     let words = || text.spellings().filter(|text| !is_number(text)).count();

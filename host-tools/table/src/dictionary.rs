@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
 
-use hashbrown::HashTable;
+use hashbrown::{DefaultHashBuilder, HashTable};
 
 use crate::Decimal;
 use crate::cell::{level, number};
@@ -87,13 +87,13 @@ pub(crate) fn number_categories(values: &[f32], spell: impl Fn(f32) -> String) -
 pub(crate) struct Interner {
     dictionary: Dictionary,
     index: HashTable<u32>,
-    hasher: RandomState,
+    hasher: DefaultHashBuilder,
 }
 
 impl Interner {
     pub fn new(rows: usize) -> Self {
         let dictionary = Dictionary { codes: Vec::with_capacity(rows), ..Dictionary::default() };
-        Self { dictionary, index: HashTable::new(), hasher: RandomState::new() }
+        Self { dictionary, index: HashTable::new(), hasher: DefaultHashBuilder::default() }
     }
 
     pub fn push(&mut self, text: Option<&str>) {

@@ -21,6 +21,7 @@ mod formats;
 pub mod limits;
 mod names;
 mod records;
+mod stream;
 mod survey;
 mod table;
 
@@ -30,4 +31,5 @@ pub use dialect::{DateOrder, Decimal, Dialect, Part};
 pub use dictionary::Categories;
 pub use error::{Error, Result};
 pub use records::Records;
+pub use stream::{Batch, Record, Stream};
 pub use table::Table;

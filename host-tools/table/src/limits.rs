@@ -23,10 +23,8 @@ pub const ROWS: Limit = Limit { most: 100_000_000, unit: "rows in memory" };
 pub const CELLS: Limit = Limit { most: 2_000_000_000, unit: "cells in memory" };
 /// Bytes, after unpacking, in a file that is read into memory.
 pub const FILE_BYTES: Limit = Limit { most: 16 << 30, unit: "bytes in a file that is read into memory" };
-/// Bytes in a workbook, packed or unpacked.
+/// Bytes in a workbook, after unpacking.
 pub const WORKBOOK_BYTES: Limit = Limit { most: 1 << 30, unit: "bytes in an unpacked workbook; save it as CSV" };
-/// Cells in the rectangle around a sheet's values.
-pub const SHEET_CELLS: Limit = Limit { most: 50_000_000, unit: "cells in a sheet; save it as CSV" };
 /// Bytes in one unpacked Parquet row group.
 pub const ROW_GROUP_BYTES: Limit = Limit { most: 4 << 30, unit: "bytes in an unpacked row group" };
 /// Bytes in one IDX item, which is the most that a model's column holds.

@@ -6,7 +6,7 @@ use crate::{Error, Result};
 
 /// A name's letters and digits, in lower case: `Monthly Charges` and `monthly_charges` are one name.
 fn letters(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    folded(name).chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 /// The columns that answer to `wanted`, by the strictest comparison that finds any.
@@ -65,7 +65,7 @@ pub(crate) fn find_all(file: &str, names: &[String], wanted: &[&str]) -> Result<
     Ok(found.into_iter().flatten().collect())
 }
 
-fn quoted(names: impl Iterator<Item = impl AsRef<str>>) -> String {
+pub(crate) fn quoted(names: impl Iterator<Item = impl AsRef<str>>) -> String {
     names.map(|name| format!("{:?}", shortened(name.as_ref()))).collect::<Vec<_>>().join(", ")
 }
 

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use emberling::plan::{Column, Kind};
 use emberling::{Plan, Value};
 
-use crate::cell::level;
-use crate::{Categories, Error, Result, Table, names};
+use crate::cell::{Cell, date, level};
+use crate::{Categories, DateOrder, Error, Result, Table, names};
 
 enum Bound<'a> {
     Numbers(Cow<'a, [f32]>),
@@ -28,9 +28,9 @@ impl<'a> Records<'a> {
             Kind::Number => table.numbers(at).map(Bound::Numbers),
             Kind::Date => table.dates(at).map(Bound::Numbers),
             Kind::Category => {
-                let (known, Categories { levels, codes }) = (Levels::new(plan, &column), table.categories(at));
-                let matched: Vec<u16> = levels.iter().map(|level| known.find(level)).collect();
-                Ok(Bound::Levels(codes.iter().map(|&code| matched.get(code as usize).copied()).collect()))
+                let (known, Categories { levels, codes }) = (Levels::new(plan, &column), table.spellings(at));
+                let matched: Vec<Option<u16>> = levels.iter().map(|level| known.find(level)).collect();
+                Ok(Bound::Levels(codes.iter().map(|&code| matched.get(code as usize).copied().flatten()).collect()))
             }
             Kind::Bytes => match table.bytes(at)? {
                 (bytes, width) if width == usize::from(column.size) => Ok(Bound::Bytes(bytes, width)),
@@ -75,18 +75,40 @@ pub(crate) fn wrong_width(file: &str, width: usize, column: &Column) -> Error {
 pub(crate) struct Levels {
     spellings: Vec<String>,
     keys: HashMap<String, usize>,
+    measures: Option<Kind>,
 }
 
 impl Levels {
     pub fn new(plan: &Plan, column: &Column) -> Self {
         let spellings: Vec<String> = plan.levels(column).iter().take(column.size.into()).map(str::to_owned).collect();
         let keys = spellings.iter().enumerate().rev().map(|(index, text)| (level::key(text), index)).collect();
-        Self { spellings, keys }
+        let number = |text: &String| {
+            text.parse().is_ok_and(|number: f32| number.abs() < 16_777_216.0 && number.to_string() == *text)
+        };
+        let day = |text: &String| {
+            date::parse(text, DateOrder::DayFirst).is_some_and(|days| date::spell((days as f32).into()) == *text)
+        };
+        let measures = if spellings.iter().all(number) {
+            Some(Kind::Number)
+        } else {
+            spellings.iter().all(day).then_some(Kind::Date)
+        };
+        Self { spellings, keys, measures }
     }
 
-    /// The level's index, or one past all levels for an unknown one.
-    pub fn find(&self, text: &str) -> u16 {
-        let found = self.keys.get(&level::key(text)).copied().or_else(|| level::match_truth(&self.spellings, text));
-        found.map_or(u16::MAX, |index| index as u16)
+    /// Whether the levels are all numbers or all dates, as [`Table::categories`] spells them.
+    pub fn measures(&self) -> Option<Kind> {
+        self.measures
+    }
+
+    /// The level's index, one past all levels if it is unknown, or nothing if `text` says that it is missing.
+    pub fn find(&self, text: &str) -> Option<u16> {
+        if let Some(index) =
+            self.keys.get(&level::key(text)).copied().or_else(|| level::match_truth(&self.spellings, text))
+        {
+            return Some(index as u16);
+        }
+        let no_words = self.measures.is_some() || level::match_truth(&self.spellings, "yes").is_some();
+        (!(level::is_nan(text) || no_words && Cell::Text(text).is_placeholder())).then_some(u16::MAX)
     }
 }

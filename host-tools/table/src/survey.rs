@@ -73,10 +73,11 @@ impl Tally {
                     Some(_) => number::parse(text, Decimal::Comma),
                 };
                 let number = self.numbers.add([point, comma], line, text);
-                if number.is_none() {
+                if number.is_none() || (text.len() == 8 && number::is_digits(text)) {
                     self.dates.add(ORDERS.map(|order| date::parse(text, order)), line, text);
                     self.truths += u64::from(level::truth(text).is_some());
-                } else if matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]) {
+                }
+                if number.is_some() && matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]) {
                     self.inexact += 1;
                 }
                 number
@@ -103,17 +104,24 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    pub fn new(source: &Source) -> Self {
-        Self { rows: 0, columns: vec![Tally::default(); source.names().len()] }
-    }
-
-    pub fn add(&mut self, row: Row, dialect: &Dialect) {
-        self.rows += 1;
-        for (tally, &cell) in self.columns.iter_mut().zip(row.cells) {
-            if !cell.is_missing(&dialect.missing) && !cell.is_placeholder() {
-                tally.add(cell, row.line);
-            }
+    /// Surveys whole blocks until it has seen `enough` rows. After each row, `check` may end it.
+    pub fn of(source: &Source, enough: u64, mut check: impl FnMut(u64, Row) -> Result<()>) -> Result<Self> {
+        let mut survey = Self { rows: 0, columns: vec![Tally::default(); source.names().len()] };
+        let (mut pieces, missing) = (source.pieces()?, &source.dialect().missing);
+        while survey.rows < enough
+            && let Some(piece) = pieces.next()
+        {
+            source.rows(&piece?, &mut |row| {
+                survey.rows += 1;
+                for (tally, &cell) in survey.columns.iter_mut().zip(row.cells) {
+                    if !cell.is_missing(missing) && !cell.is_placeholder() {
+                        tally.add(cell, row.line);
+                    }
+                }
+                check(survey.rows, row)
+            })?;
         }
+        Ok(survey)
     }
 
     /// The column's decimal mark, if the user or its own cells say.
@@ -141,6 +149,15 @@ impl Survey {
                     Err(Error::value(source.origin().place(*line), &source.names()[column], text, problem))
                 }
             },
+        }
+    }
+
+    /// How the column is read as numbers, after a survey of the whole file.
+    pub fn numbers(&self, column: usize, source: &Source) -> Result<Reading> {
+        if self.columns[column].is_yes_no() {
+            Ok(Reading::YesNo)
+        } else {
+            self.decimal(column, source).map(Reading::Number)
         }
     }
 

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use crate::cell::{Cell, date};
+use crate::cell::{Cell, date, level};
 use crate::dictionary::{Dictionary, Interner, number_categories};
-use crate::formats::{Input, Origin, Source};
+use crate::formats::{Input, Origin, Row, Source};
 use crate::survey::{Reading, Survey};
 use crate::{Categories, ColumnType, Decimal, Dialect, Error, Part, Result, column_type, limits, names};
 
@@ -59,20 +59,19 @@ impl Table {
     /// Reads the source twice: first to learn what each column is, then to store it in that form.
     fn load(source: &Source) -> Result<Self> {
         let (origin, names, missing) = (source.origin(), source.names(), &source.dialect().missing);
-        let (mut survey, mut bytes) = (Survey::new(source), 0);
-        source.all_rows(&mut |row| {
-            survey.add(row, source.dialect());
+        let mut bytes = 0;
+        let survey = Survey::of(source, u64::MAX, |rows, row| {
             bytes += row.cells.iter().map(|cell| cell.size() as u64).sum::<u64>();
             limits::FILE_BYTES.check(bytes, || origin.file.clone())?;
-            limits::ROWS.check(survey.rows, || origin.file.clone())?;
-            limits::CELLS.check(survey.rows * names.len() as u64, || origin.file.clone())
+            limits::ROWS.check(rows, || origin.file.clone())?;
+            limits::CELLS.check(rows * names.len() as u64, || origin.file.clone())
         })?;
         if survey.rows == 0 {
             return Err(Error::shape(&origin.file, "there are column names but no rows"));
         }
         let mut builders: Vec<Builder> = (0..names.len()).map(|column| Builder::new(&survey, column, source)).collect();
         let (mut rows, mut lines, mut next_line) = (0, Vec::new(), 0);
-        source.all_rows(&mut |row| {
+        let mut store = |row: Row| {
             if row.line != next_line {
                 lines.push((rows, row.line));
             }
@@ -92,7 +91,8 @@ impl Table {
                 }
             }
             Ok(())
-        })?;
+        };
+        source.pieces()?.try_for_each(|piece| source.rows(&piece?, &mut store))?;
         let columns =
             builders.into_iter().enumerate().map(|(column, builder)| builder.finish(&survey, column, source)).collect();
         Ok(Self { origin: origin.clone(), names: names.to_vec(), columns, rows, lines })
@@ -153,13 +153,20 @@ impl Table {
             (_, Values::Numbers(values)) => number_categories(values, |value| value.to_string()),
             (_, Values::Dates(values)) => number_categories(values, |days| date::spell(days.into())),
             (kind, Values::Text { text, .. }) => {
-                let measures =
-                    matches!(kind, ColumnType::Number | ColumnType::Date | ColumnType::YesNo | ColumnType::Empty);
-                let missing =
-                    |text: &str| text.eq_ignore_ascii_case("nan") || (measures && Cell::Text(text).is_placeholder());
+                let measures = matches!(kind, ColumnType::Number | ColumnType::Date | ColumnType::YesNo);
+                let missing = |text: &str| level::is_nan(text) || (measures && Cell::Text(text).is_placeholder());
                 text.categories(*kind == ColumnType::YesNo, missing)
             }
             (_, Values::Bytes { .. }) => Categories { levels: Vec::new(), codes: vec![Categories::MISSING; self.rows] },
+        }
+    }
+
+    /// Like [`categories`](Self::categories), but what only this table's own values make one level, or missing, is
+    /// kept apart: a model may have a level for it.
+    pub(crate) fn spellings(&self, column: usize) -> Categories {
+        match &self.columns[column].1 {
+            Values::Text { text, .. } => text.categories(false, |_| false),
+            _ => self.categories(column),
         }
     }
 
@@ -228,7 +235,7 @@ impl Builder {
             (_, Ok(decimal), _) if all(tally.numbers.agreeing(decimal as usize)) && tally.inexact == 0 => {
                 Self::Measures(Reading::Number(decimal), Vec::with_capacity(rows))
             }
-            (_, _, Ok(order)) if all(tally.dates.agreeing(order as usize)) => {
+            (_, _, Ok(order)) if tally.numbers.readable == 0 && all(tally.dates.agreeing(order as usize)) => {
                 Self::Measures(Reading::Date(order), Vec::with_capacity(rows))
             }
             (_, decimal, _) => Self::Text(Interner::new(rows), decimal.unwrap_or(Decimal::Point)),
@@ -243,11 +250,7 @@ impl Builder {
             Self::Measures(_, values) => (column_type::of_numbers(name, &values), Values::Numbers(values)),
             Self::Text(text, _) => {
                 let text = text.finish();
-                let numbers = if tally.is_yes_no() {
-                    Ok(Reading::YesNo)
-                } else {
-                    survey.decimal(column, source).map(Reading::Number)
-                };
+                let numbers = survey.numbers(column, source);
                 let dates = survey.order(column, source).map(Reading::Date);
                 (
                     column_type::of_text(name, tally, &text),

@@ -55,12 +55,8 @@ fn parse_day(text: &str, order: DateOrder) -> Option<f64> {
         (Some(b), Some(c)) if a.len() == 4 && is_digits(a) => (a, b, c),
         (Some(b), Some(c)) if named(b) => (c, b, a),
         // Codes such as 1 2 34 and versions such as 1.2.10 are not dates.
-        (Some(_), Some(c))
-            if text.trim_end_matches(',').contains([' ', ',']) && !text.contains(['.', '/'])
-                || c.len() == 2 && text.contains('.') && text.len() < 8 =>
-        {
-            return None;
-        }
+        (Some(_), Some(_)) if !text.contains(['/', '-', '.']) => return None,
+        (Some(_), Some(_)) if text.contains('.') && text.len() < "01.02.24".len() => return None,
         (Some(b), Some(c)) if order == DateOrder::DayFirst => (c, b, a),
         (Some(b), Some(c)) => (c, a, b),
         (Some(b), None) if named(a) && b.len() == 4 => (b, a, "1"),

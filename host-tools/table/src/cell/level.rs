@@ -1,7 +1,8 @@
 //! When two spellings mean the same category.
 
-use super::number;
-use crate::Decimal;
+use unicode_normalization::UnicodeNormalization;
+
+use super::number::is_digits;
 
 /// Which of `levels` is meant by `text`.
 ///
@@ -35,26 +36,35 @@ pub(crate) fn truth(text: &str) -> Option<bool> {
     if among(["yes", "true", "y", "t"]) { Some(true) } else { among(["no", "false", "n", "f"]).then_some(false) }
 }
 
-/// Text in lower case, with single spaces between its words.
+/// Whether this is how a data frame prints a category that is missing.
+pub(crate) fn is_nan(text: &str) -> bool {
+    text.eq_ignore_ascii_case("nan")
+}
+
+/// Text in lower case, with single spaces between its words, and one form of each accented or wide letter.
 pub(crate) fn folded(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if words.is_ascii() { words.to_ascii_lowercase() } else { words.nfkc().collect::<String>().to_lowercase() }
 }
 
 /// The spelling that all spellings of one level share.
 pub(crate) fn key(text: &str) -> String {
-    let mut key = folded(text);
+    let key = folded(text);
     match key.as_str() {
         "true" => return "yes".to_owned(),
         "false" => return "no".to_owned(),
         _ => {}
     }
-    // Done on the digits, so that long IDs stay exact. "1,000" is left alone: it may be a thousand.
-    if let Some((whole, fraction)) = key.split_once(['.', ','])
-        && number::parse(whole, Decimal::Point).is_some()
-        && number::is_digits(fraction)
-        && !(fraction.len() == 3 && key.contains(','))
-    {
-        key = format!("{whole}.{fraction}").trim_end_matches('0').trim_end_matches('.').to_owned();
+    // Zeros are dropped from the digits, not through a float, so that long IDs stay exact.
+    let (sign, digits) = key.strip_prefix('-').map_or(("", key.as_str()), |digits| ("-", digits));
+    let (whole, fraction) = digits.split_once(['.', ',']).unwrap_or((digits, ""));
+    let may_be_thousands = fraction.len() == 3 && digits.contains(',');
+    if whole.is_empty() || !is_digits(whole) || !is_digits(fraction) || may_be_thousands {
+        return key;
     }
-    key
+    let whole = &whole[whole.find(|digit| digit != '0').unwrap_or(whole.len() - 1)..];
+    match fraction.trim_end_matches('0') {
+        "" => format!("{sign}{whole}"),
+        fraction => format!("{sign}{whole}.{fraction}"),
+    }
 }

@@ -1,5 +1,6 @@
 //! The data sets of the built-in recipes.
 
+mod download;
 mod look_alike;
 
 use std::path::{Path, PathBuf};
@@ -7,6 +8,7 @@ use std::str::FromStr;
 
 use crate::formats::idx_files;
 use crate::{Error, Part, Result};
+pub use download::get;
 pub use look_alike::churn_look_alike;
 
 /// Where Debian's package `dataset-fashion-mnist` puts its files.

@@ -4,6 +4,9 @@ use super::{Block, Row, Visit};
 use crate::Result;
 use crate::cell::Cell;
 
+/// About how many cells make one block.
+pub(super) const BLOCK_CELLS: usize = 16 << 10;
+
 #[derive(Clone, Debug)]
 pub(super) enum Owned {
     Text(Box<str>),
@@ -14,6 +17,11 @@ pub(super) enum Owned {
 impl Owned {
     pub fn text(text: impl Into<Box<str>>) -> Self {
         Self::Text(text.into())
+    }
+
+    /// A number, unless f64 would lose some of its digits, which an ID needs.
+    pub fn integer(value: i128) -> Self {
+        if value.unsigned_abs() < 1 << 53 { Self::Number(value as f64) } else { Self::text(value.to_string()) }
     }
 
     pub fn cell(&self) -> Cell<'_> {

@@ -1,12 +1,14 @@
-//! Finding the column names below any title, and telling data rows from the rest.
+//! Finding the table in its file: the column names below any title, and the data rows above any footer.
 
-use super::grid::{Grid, Owned};
-use super::{Origin, Row};
+use super::grid::Owned;
+use super::{Block, Blocks, Origin, Row};
 use crate::cell::{Cell, date, number};
 use crate::{DateOrder, Decimal, Error, Result, limits};
 
 /// How many rows that are not blank are enough to find the header.
-pub(super) const SAMPLE_ROWS: usize = 200;
+const SAMPLE_ROWS: usize = 200;
+/// In a very wide table, fewer rows do.
+const SAMPLE_CELLS: usize = 200_000;
 
 /// Where the table lies in its file.
 #[derive(Debug)]
@@ -25,13 +27,32 @@ impl Header {
     }
 
     /// Finds the header among the first rows, unless the user has `stated` its line.
-    pub fn find(sample: &Grid, stated: Option<u64>, origin: &Origin) -> Result<Self> {
+    pub fn find(mut blocks: Blocks, stated: Option<u64>, origin: &Origin) -> Result<Self> {
+        let mut sample: Vec<(u64, Vec<Owned>)> = Vec::new();
+        let mut cells = 0;
+        while sample.len() < SAMPLE_ROWS
+            && (cells < SAMPLE_CELLS || sample.len() < 4)
+            && let Some(block) = blocks.next()
+        {
+            block?.rows(&mut |row| {
+                if sample.len() < SAMPLE_ROWS && row.line >= stated.unwrap_or(0) && filled(&row) > 0 {
+                    limits::COLUMNS.check(row.cells.len() as u64, || origin.place(row.line))?;
+                    cells += row.cells.len();
+                    sample.push((row.line, row.cells.iter().map(|cell| Owned::text(cell.text())).collect()));
+                }
+                Ok(())
+            })?;
+        }
         let rows: Vec<(u64, Vec<Cell>)> =
-            sample.0.iter().map(|(line, row)| (*line, row.iter().map(Owned::cell).collect::<Vec<_>>())).collect();
-        let rows: Vec<Row> =
-            rows.iter().map(|(line, cells)| Row { line: *line, cells }).filter(|row| filled(row) > 0).collect();
+            sample.iter().map(|(line, row)| (*line, row.iter().map(Owned::cell).collect())).collect();
+        let rows: Vec<Row> = rows.iter().map(|(line, cells)| Row { line: *line, cells }).collect();
         if rows.is_empty() {
-            return Err(Error::shape(&origin.file, "the file is empty"));
+            let problem = if stated > Some(1) {
+                "the file ends before the line that --header names"
+            } else {
+                "the file is empty"
+            };
+            return Err(Error::shape(&origin.file, problem));
         }
         let at = match stated {
             None => search(&rows),
@@ -53,7 +74,6 @@ impl Header {
             |column: &usize| rows[at..].iter().any(|row| row.cells.get(*column).is_some_and(|cell| !cell.is_blank()));
         let margin = (0..header.cells.len()).find(used).unwrap_or(0);
         let end = (0..header.cells.len()).rfind(used).map_or(0, |last| last + 1);
-        limits::COLUMNS.check((end - margin) as u64, || origin.place(header.line))?;
         let name = |(index, cell): (usize, &Cell)| match cell.is_blank() || stated == Some(0) {
             true => format!("column{}", index + 1),
             false => cell.text().split_whitespace().collect::<Vec<_>>().join(" "),
@@ -79,6 +99,34 @@ impl Header {
         Ok((!repeats).then_some(Row { line: row.line, cells }))
     }
 
+    /// The line at which the file's last block stops being data.
+    ///
+    /// A footer is made of totals, and of notes that a blank row sets apart. "Total" is data if data follows it.
+    pub fn footer(&self, block: &dyn Block) -> Result<u64> {
+        let (mut footer, mut last_line, mut total_is_data) = (None, None, false);
+        let mut footer_has_total = false;
+        block.rows(&mut |row| {
+            if self.line == 0 || row.line <= self.line || filled(&row) == 0 {
+                return Ok(());
+            }
+            let apart = footer.is_some() || last_line.is_some_and(|last| row.line > last + 1);
+            let is_note = apart && self.names.len() > 2 && filled(&row) == 1 && !row.cells.iter().any(is_measure);
+            let is_total = !total_is_data && last_line.is_some() && is_total(&row);
+            if is_note || is_total {
+                // Two rows of "Total" are a level of a sorted column.
+                total_is_data |= is_total && footer_has_total;
+                footer = footer.or(Some(row.line)).filter(|_| !is_total || !total_is_data);
+                footer_has_total |= is_total;
+            } else {
+                total_is_data |= footer_has_total;
+                footer = None;
+            }
+            last_line = Some(row.line);
+            Ok(())
+        })?;
+        Ok(footer.unwrap_or(u64::MAX))
+    }
+
     #[cold]
     fn misfit(&self, row: Row, origin: &Origin) -> Error {
         let (found, expected) = (row.cells.len().saturating_sub(self.margin), self.names.len());
@@ -97,6 +145,14 @@ impl Header {
 
 fn filled(row: &Row) -> usize {
     row.cells.iter().filter(|cell| !cell.is_blank()).count()
+}
+
+/// Whether the row is a word for "total" and then only numbers.
+fn is_total(row: &Row) -> bool {
+    const WORDS: [&str; 6] = ["total", "totals", "grand total", "sum", "summe", "gesamt"];
+    let mut cells = row.cells.iter().filter(|cell| !cell.is_blank());
+    let says_total = |text: &str| WORDS.iter().any(|word| word.eq_ignore_ascii_case(text.trim_end_matches(':')));
+    matches!(cells.next(), Some(Cell::Text(text)) if says_total(text)) && cells.all(is_measure)
 }
 
 /// Whether the cell is a number or a date, as a column's name seldom is.

@@ -1,18 +1,18 @@
 //! The bytes of a file, which can be read from the start again and again.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
-use tempfile::TempPath;
+use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
 
 enum Store {
     File(PathBuf),
     /// A copy of what came through a pipe.
-    Spooled(TempPath),
+    Spooled(NamedTempFile),
     Memory(Vec<u8>),
 }
 
@@ -27,11 +27,11 @@ impl Input {
         let piped = path == Path::new("-");
         let name = if piped { "standard input".to_owned() } else { path.display().to_string() };
         let store = if piped {
-            spool(io::stdin())
+            spool(io::stdin()).map(Store::Spooled)
         } else if path.is_file() {
             Ok(Store::File(path.to_owned()))
         } else {
-            File::open(path).and_then(spool)
+            File::open(path).and_then(spool).map(Store::Spooled)
         };
         let store = store.map_err(Error::reading(&name))?;
         Ok(Self { name, store })
@@ -59,6 +59,23 @@ impl Input {
         Ok(if gzipped { Box::new(MultiGzDecoder::new(whole)) } else { Box::new(whole) })
     }
 
+    /// The content as a file of its own, for formats that jump about in it.
+    pub fn seekable(&self) -> Result<File> {
+        let (mut content, start) = (self.read()?, self.start()?);
+        let mut open = || {
+            if let Store::File(path) = &self.store {
+                let (mut file, mut packed) = (File::open(path)?, Vec::new());
+                (&file).take(start.len() as u64).read_to_end(&mut packed)?;
+                if packed == start {
+                    return file.rewind().map(|()| file);
+                }
+            }
+            let mut file = spool(&mut content)?.into_file();
+            file.rewind().map(|()| file)
+        };
+        open().map_err(Error::reading(&self.name))
+    }
+
     /// The content, or its first `most` bytes.
     pub fn read_up_to(&self, most: u64) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
@@ -72,11 +89,13 @@ impl Input {
     }
 }
 
-fn spool(pipe: impl Read) -> io::Result<Store> {
-    let mut copy = tempfile::NamedTempFile::new()?;
+fn spool(pipe: impl Read) -> io::Result<NamedTempFile> {
+    let mut copy = NamedTempFile::new()?;
     let most = crate::limits::FILE_BYTES.most;
     if io::copy(&mut pipe.take(most + 1), &mut copy)? > most {
-        return Err(io::Error::other(format!("over the limit of {most} bytes from a pipe; save it to a file")));
+        return Err(io::Error::other(format!(
+            "over the limit of {most} bytes from a pipe or an archive; save it as a plain file"
+        )));
     }
-    Ok(Store::Spooled(copy.into_temp_path()))
+    Ok(copy)
 }

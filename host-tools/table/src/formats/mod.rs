@@ -4,6 +4,8 @@ mod grid;
 mod header;
 mod idx;
 mod input;
+mod parquet;
+mod split;
 mod text;
 mod workbook;
 
@@ -36,19 +38,25 @@ pub(crate) struct Row<'a> {
     pub cells: &'a [Cell<'a>],
 }
 
-pub(crate) type Visit<'v, T = ()> = &'v mut dyn FnMut(Row) -> Result<T>;
+pub(crate) type Visit<'v> = &'v mut dyn FnMut(Row) -> Result<()>;
 
 /// A run of whole rows.
-pub(crate) trait Block: Send {
+trait Block: Send {
     /// Visits the rows as the file has them, title and blank rows included.
     fn rows(&self, visit: Visit) -> Result<()>;
 }
 
-pub(crate) type Blocks<'a> = Box<dyn Iterator<Item = Result<Box<dyn Block + 'a>>> + Send + 'a>;
+type Blocks<'a> = Box<dyn Iterator<Item = Result<Box<dyn Block + 'a>>> + Send + 'a>;
 
 trait Format: Send + Sync {
     /// Reads the file from its start.
     fn blocks(&self) -> Result<Blocks<'_>>;
+}
+
+/// A block, and whether it ends the file.
+pub(crate) struct Piece<'a> {
+    block: Box<dyn Block + 'a>,
+    is_last: bool,
 }
 
 /// An open table, which can be read any number of times.
@@ -76,7 +84,8 @@ impl Source {
     pub fn from_input(input: Input, dialect: &Dialect) -> Result<Self> {
         match input.start()?[..] {
             [] => Err(Error::shape(input.name(), "the file is empty")),
-            [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => workbook::open(&input, dialect),
+            [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => workbook::open(input, dialect),
+            [b'P', b'A', b'R', b'1'] => parquet::open(input, dialect),
             _ => text::open(input, dialect),
         }
     }
@@ -101,20 +110,23 @@ impl Source {
         self.comma_separated
     }
 
-    pub fn blocks(&self) -> Result<Blocks<'_>> {
-        self.format.blocks()
+    /// Reads the file from its start, up to its first error.
+    pub fn pieces(&self) -> Result<impl Iterator<Item = Result<Piece<'_>>> + Send> {
+        let mut blocks = self.format.blocks()?;
+        let mut next = blocks.next();
+        Ok(std::iter::from_fn(move || {
+            let block = next.take()?;
+            next = block.as_ref().ok().and_then(|_| blocks.next());
+            Some(block.map(|block| Piece { block, is_last: next.is_none() }))
+        }))
     }
 
-    /// Visits the data rows of a block. Each has exactly one cell for each name.
-    pub fn rows(&self, block: &dyn Block, visit: Visit) -> Result<()> {
-        block.rows(&mut |row| match self.header.data(row, &self.origin)? {
-            Some(row) => visit(row),
-            None => Ok(()),
+    /// Visits the data rows of a piece. Each has exactly one cell for each name.
+    pub fn rows(&self, piece: &Piece, visit: Visit) -> Result<()> {
+        let footer = if piece.is_last { self.header.footer(&*piece.block)? } else { u64::MAX };
+        piece.block.rows(&mut |row| match row.line < footer {
+            true => self.header.data(row, &self.origin)?.map_or(Ok(()), &mut *visit),
+            false => Ok(()),
         })
-    }
-
-    /// Visits every data row of the file.
-    pub fn all_rows(&self, visit: Visit) -> Result<()> {
-        self.blocks()?.try_for_each(|block| self.rows(&*block?, visit))
     }
 }
