@@ -1,9 +1,51 @@
-//! Recipes, splits, feature plans and metrics.
+//! From a table to the numbers that a network learns from: recipes, splits, feature plans and metrics.
+//!
+//! ```
+//! use emberling_data::{Recipe, Source};
+//! use emberling_table::{Table, datasets};
+//!
+//! let table = Table::from_csv("customers.csv", datasets::churn_look_alike(500, 0).as_bytes())?;
+//! let source = Source::new(Recipe::built_in("churn").unwrap()?, table, None)?;
+//! let split = source.split(0)?;
+//! let prepared = source.prepare(split.train, split.validation)?;
+//! assert_eq!((prepared.train.rows(), prepared.train.width), (320, 40));
+//! # Ok::<(), emberling_data::Error>(())
+//! ```
+//!
+//! Leaks are type errors. Only [`Train`] rows can fit anything:
+//!
+//! ```compile_fail,E0308
+//! # fn leak(source: emberling_data::Source, split: emberling_data::Split) {
+//! source.prepare(split.validation, split.train);
+//! # }
+//! ```
+//!
+//! And [`Test`] rows can be read only once:
+//!
+//! ```compile_fail,E0382
+//! # fn leak(source: emberling_data::Source, prepared: emberling_data::Prepared, split: emberling_data::Split) {
+//! prepared.read_test(&source, split.test);
+//! prepared.read_test(&source, split.test);
+//! # }
+//! ```
 
+mod error;
 mod examples;
+pub mod features;
 mod history;
 pub mod metrics;
+mod prepared;
+pub mod recipe;
 pub mod settings;
+mod source;
+mod split;
+mod target;
 
+pub use error::{Error, Result};
 pub use examples::{Examples, Targets, Test, Train, Validation};
 pub use history::Epoch;
+pub use prepared::{HeldOut, Prepared};
+pub use recipe::Recipe;
+pub use source::Source;
+pub use split::{Groups, Rows, Split};
+pub use target::Labelled;

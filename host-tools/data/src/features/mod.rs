@@ -1,0 +1,204 @@
+//! Fitting a feature plan to the training rows, and running it over a table.
+
+mod bounds;
+mod compile;
+mod encode;
+mod encodings;
+mod expression;
+mod graph;
+mod profile;
+
+use emberling::plan::{Kind, Vector};
+use emberling::{Flags, Plan};
+use emberling_table::{Records, Table};
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use rand::seq::IndexedRandom;
+use rayon::prelude::*;
+
+pub use bounds::fit_feature;
+pub(crate) use bounds::moments;
+use compile::Compiled;
+pub use encode::PlanBuilder;
+use graph::Term;
+use profile::{Content, Profile};
+
+use crate::recipe::Inputs;
+use crate::{Error, Result, Rows, Train};
+
+/// Statistics of more training rows than this are taken from a sample of them.
+const MAX_FITTED_ROWS: usize = 100_000;
+const MAX_INPUTS: usize = 16_384;
+
+/// A feature plan, with what the host knows about it beyond what the device needs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FeaturePlan {
+    /// The plan in postcard's encoding.
+    pub bytes: Vec<u8>,
+    /// The name of each of the plan's features.
+    pub names: Vec<String>,
+    /// For each of the plan's features, which of its columns it is computed from.
+    pub sources: Vec<Vec<usize>>,
+    /// The expressions, as the recipe gave them or as they were chosen.
+    pub expressions: Vec<String>,
+    /// What was left out, and why.
+    pub notes: Vec<String>,
+}
+
+/// The network inputs of some rows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Features {
+    /// Row after row.
+    pub values: Vec<f32>,
+    /// What was unusual about each row.
+    pub flags: Vec<Flags>,
+}
+
+impl FeaturePlan {
+    /// Fits levels, fill values, quantiles, bounds and scaling. Nothing but the training rows has any say.
+    pub fn fit(table: &Table, inputs: &Inputs, train: &Train<Rows>) -> Result<Self> {
+        let sample: Vec<u32> = train.sample(&mut ChaCha8Rng::seed_from_u64(0), MAX_FITTED_ROWS).copied().collect();
+        let columns = inputs.columns.as_deref().unwrap_or_default();
+        let profiles = columns.par_iter().map(|column| Profile::measure(table, column, &sample)).collect::<Vec<_>>();
+        let profiles = profiles.into_iter().collect::<Result<Vec<_>>>()?;
+        let expressions =
+            inputs.features.clone().unwrap_or_else(|| profiles.iter().flat_map(encodings::default_features).collect());
+        let compiled = compile::compile(&profiles, &expressions)?;
+
+        let nodes: Vec<(&String, usize)> = compiled
+            .features
+            .iter()
+            .filter_map(|(name, term)| if let Term::Node(node) = term { Some((name, *node)) } else { None })
+            .collect();
+        let bytes = |profile: &Profile| {
+            if let Content::Bytes { length, .. } = profile.content { usize::from(length) } else { 0 }
+        };
+        let width = nodes.len() + profiles.iter().map(bytes).sum::<usize>();
+        if width > MAX_INPUTS {
+            return Err(Error::Inputs(format!(
+                "the columns give {width} network inputs, and the limit is {MAX_INPUTS}"
+            )));
+        }
+        let all = Draft::new(&profiles, &compiled, nodes.iter().map(|(_, node)| *node), inputs.scale);
+        let values = all.evaluate(table, &sample, nodes.iter().map(|(_, node)| *node))?;
+        let fitted: Vec<_> = values.into_par_iter().map(|values| fit_feature(0, values, inputs.scale)).collect();
+
+        // A feature that never varied in training would meet untrained weights when it did.
+        let kept: Vec<_> =
+            nodes.iter().zip(&fitted).filter_map(|(&(name, node), feature)| Some((name, node, (*feature)?))).collect();
+        let mut draft = Draft::new(&profiles, &compiled, kept.iter().map(|(_, node, _)| *node), inputs.scale);
+        draft.builder.features = kept
+            .iter()
+            .map(|&(_, node, feature)| emberling::plan::Feature { slot: draft.slots[node], ..feature })
+            .collect();
+        if draft.builder.features.is_empty() && draft.builder.vectors.is_empty() {
+            return Err(Error::Inputs(
+                "every input is constant in the training rows, so there is nothing to learn from".to_owned(),
+            ));
+        }
+
+        let mut notes = Vec::new();
+        for (column, profile) in
+            profiles.iter().enumerate().filter(|(column, _)| draft.columns.binary_search(column).is_err())
+        {
+            let reason = match &profile.content {
+                Content::Category { levels, others, .. } if levels.is_empty() && !others.is_empty() => {
+                    "none of its values repeats enough"
+                }
+                _ if all.columns.binary_search(&column).is_ok() || inputs.features.is_none() => {
+                    "it is constant in the training rows"
+                }
+                _ => "no feature reads it",
+            };
+            notes.push(format!("Left out {:?}: {reason}.", profile.name));
+        }
+        let is_read = |node: usize| {
+            compiled.graph.columns_of(node).iter().all(|column| draft.columns.binary_search(column).is_ok())
+        };
+        for ((name, _), _) in
+            nodes.iter().zip(&fitted).filter(|((_, node), feature)| feature.is_none() && is_read(*node))
+        {
+            notes.push(format!("Left out the feature {name:?}: it is constant in the training rows."));
+        }
+        let sources_of =
+            |node| compiled.graph.columns_of(node).into_iter().map(|column| usize::from(draft.slots[column])).collect();
+        Ok(Self {
+            bytes: draft.builder.to_bytes()?,
+            names: kept.iter().map(|(name, ..)| (*name).clone()).collect(),
+            sources: kept.iter().map(|&(_, node, _)| sources_of(node)).collect(),
+            expressions,
+            notes,
+        })
+    }
+
+    /// The plan as the runtime reads it.
+    pub fn plan(&self) -> Result<Plan<'_>> {
+        Ok(Plan::from_bytes(&self.bytes)?)
+    }
+}
+
+/// Runs the runtime's own interpreter over `rows` of `table`.
+pub fn standardize(plan: &Plan, table: &Table, rows: &[u32]) -> Result<Features> {
+    let (records, width) = (Records::bind(table, plan)?, plan.width());
+    let mut values = vec![0.0; rows.len() * width];
+    let mut flags = vec![Flags::default(); rows.len()];
+    values.par_chunks_mut(width.max(1)).zip(&mut flags).zip(rows).with_min_len(256).try_for_each_init(
+        || (Vec::new(), vec![0.0; plan.slots()]),
+        |(record, slots), ((inputs, flags), &row)| {
+            records.get(row as usize, record);
+            plan.standardize(record, slots, inputs).map(|found| *flags = found)
+        },
+    )?;
+    Ok(Features { values, flags })
+}
+
+/// A plan that computes some nodes of the graph, and has no features yet.
+struct Draft {
+    builder: PlanBuilder,
+    /// The profiled columns that it reads.
+    columns: Vec<usize>,
+    slots: Vec<u16>,
+}
+
+impl Draft {
+    fn new(profiles: &[Profile], compiled: &Compiled, nodes: impl Iterator<Item = usize>, scale: bool) -> Self {
+        let varies =
+            |column: &usize| matches!(profiles[*column].content, Content::Bytes { deviation, .. } if deviation > 0.0);
+        let program = compiled.graph.program(nodes.chain((0..profiles.len()).filter(varies)));
+        let mut builder = PlanBuilder::default();
+        for &column in &program.columns {
+            let (Profile { name, content, .. }, fill) = (&profiles[column], compiled.fills[column]);
+            match *content {
+                Content::Numbers { is_date, .. } => {
+                    _ = builder.column(name, if is_date { Kind::Date } else { Kind::Number }, &[], 0, fill)
+                }
+                Content::Category { ref levels, .. } => {
+                    _ = builder.column(name, Kind::Category, levels, levels.len() as u16, fill)
+                }
+                Content::Bytes { length, mean, deviation } => {
+                    let column = builder.column(name, Kind::Bytes, &[], length, fill);
+                    let (mean, scale) = if scale { (mean, deviation.recip()) } else { (0.0, 1.0) };
+                    builder.vectors.push(Vector { column, mean, scale });
+                }
+            }
+        }
+        builder.steps = program.steps;
+        Self { builder, columns: program.columns, slots: program.slots }
+    }
+
+    /// Each node's value in each of `rows`.
+    fn evaluate(&self, table: &Table, rows: &[u32], nodes: impl Iterator<Item = usize>) -> Result<Vec<Vec<f32>>> {
+        let bytes = self.builder.to_bytes()?;
+        let plan = Plan::from_bytes(&bytes)?;
+        let records = Records::bind(table, &plan)?;
+        let mut values: Vec<_> =
+            nodes.map(|node| (usize::from(self.slots[node]), Vec::with_capacity(rows.len()))).collect();
+        let (mut record, mut slots) = (Vec::new(), vec![0.0; plan.slots()]);
+        for &row in rows {
+            records.get(row as usize, &mut record);
+            plan.evaluate(&record, &mut slots)?;
+            values.iter_mut().for_each(|(slot, values)| values.push(slots[*slot]));
+        }
+        Ok(values.into_iter().map(|(_, values)| values).collect())
+    }
+}

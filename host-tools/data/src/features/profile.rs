@@ -1,0 +1,118 @@
+//! What the training rows say about one raw column.
+
+use emberling_table::{Categories, Table, match_level};
+
+use crate::recipe::{InputColumn, InputKind};
+use crate::{Error, Result};
+
+/// A level that fewer training rows have is treated as unknown: the network could only memorize those rows.
+const MIN_LEVEL_ROWS: usize = 3;
+const MAX_FITTED_LEVELS: usize = 100;
+const MAX_STATED_LEVELS: usize = 4_096;
+
+pub(super) struct Profile {
+    pub name: String,
+    /// The share of training rows without a value.
+    pub missing: f64,
+    pub content: Content,
+}
+
+pub(super) enum Content {
+    /// Numbers or dates.
+    Numbers {
+        is_date: bool,
+        sorted: Vec<f32>,
+    },
+    Category {
+        levels: Vec<String>,
+        commonest: usize,
+        /// Levels that the table has and the model does not.
+        others: Vec<String>,
+    },
+    Bytes {
+        length: u16,
+        mean: f32,
+        deviation: f32,
+    },
+}
+
+impl Profile {
+    pub fn measure(table: &Table, input: &InputColumn, rows: &[u32]) -> Result<Self> {
+        let column = table.find(&input.name)?;
+        let (content, present) = match input.kind {
+            InputKind::Number | InputKind::Date => {
+                let is_date = input.kind == InputKind::Date;
+                let values = if is_date { table.dates(column)? } else { table.numbers(column)? };
+                let mut sorted: Vec<f32> =
+                    rows.iter().map(|&row| values[row as usize]).filter(|value| !value.is_nan()).collect();
+                sorted.sort_unstable_by(f32::total_cmp);
+                let present = sorted.len();
+                (Content::Numbers { is_date, sorted }, present)
+            }
+            InputKind::Category => category(&table.categories(column), input, rows)?,
+            InputKind::Bytes => (bytes(table.bytes(column)?, input, rows)?, rows.len()),
+        };
+        Ok(Self { name: input.name.clone(), missing: 1.0 - present as f64 / rows.len() as f64, content })
+    }
+
+    /// What stands in for a missing value: the median or the commonest level.
+    pub fn fill(&self) -> f32 {
+        match &self.content {
+            Content::Numbers { sorted, .. } => quantile(sorted, 0.5),
+            Content::Category { commonest, .. } => *commonest as f32,
+            Content::Bytes { .. } => 0.0,
+        }
+    }
+}
+
+/// Interpolates between neighbours, as NumPy does by default. No values give 0.
+pub(super) fn quantile(sorted: &[f32], share: f64) -> f32 {
+    let Some(last) = sorted.len().checked_sub(1) else { return 0.0 };
+    let place = share * last as f64;
+    let (below, above) = (f64::from(sorted[place.floor() as usize]), f64::from(sorted[place.ceil() as usize]));
+    (below + (above - below) * place.fract()) as f32
+}
+
+fn category(found: &Categories, input: &InputColumn, rows: &[u32]) -> Result<(Content, usize)> {
+    let mut counts = vec![0_usize; found.levels.len()];
+    for code in rows.iter().map(|&row| found.codes[row as usize]).filter(|&code| code != Categories::MISSING) {
+        counts[code as usize] += 1;
+    }
+    let mut by_count: Vec<_> = found.levels.iter().zip(counts.iter().copied()).collect();
+    by_count.sort_by_cached_key(|&(level, count)| (std::cmp::Reverse(count), level.to_lowercase()));
+
+    let levels = input.levels.clone().unwrap_or_else(|| {
+        let common = by_count.iter().take(MAX_FITTED_LEVELS).filter(|(_, count)| *count >= MIN_LEVEL_ROWS);
+        let mut levels: Vec<String> = common.map(|(level, _)| (*level).clone()).collect();
+        levels.sort_by_cached_key(|level| level.to_lowercase());
+        levels
+    });
+    if levels.len() > MAX_STATED_LEVELS {
+        return Err(Error::Inputs(format!(
+            "column {:?} lists more than the limit of {MAX_STATED_LEVELS} levels",
+            input.name
+        )));
+    }
+    let known = || by_count.iter().take(MAX_STATED_LEVELS).map(|(level, _)| (*level, match_level(&levels, level)));
+    let commonest = known().find_map(|(_, place)| place).unwrap_or(0);
+    let others = known().filter(|(_, place)| place.is_none()).map(|(level, _)| level.clone()).collect();
+    Ok((Content::Category { levels, commonest, others }, counts.iter().sum()))
+}
+
+fn bytes((all, length): (&[u8], usize), input: &InputColumn, rows: &[u32]) -> Result<Content> {
+    let too_long =
+        |_| Error::Inputs(format!("column {:?} has {length} bytes a row, and the limit is 65,535", input.name));
+    let size = u16::try_from(length).map_err(too_long)?;
+    let (mut sum, mut squares) = (0_u64, 0_u64);
+    for row in rows.iter().map(|&row| &all[row as usize * length..][..length]) {
+        sum += u64::from(row.iter().map(|&byte| u32::from(byte)).sum::<u32>());
+        squares += u64::from(row.iter().map(|&byte| u32::from(byte).pow(2)).sum::<u32>());
+    }
+    let count = (rows.len() * length).max(1) as f64;
+    let mean = sum as f64 / count;
+    Ok(Content::Bytes {
+        length: size,
+        mean: mean as f32,
+        deviation: (squares as f64 / count - mean * mean).max(0.0).sqrt() as f32,
+    })
+}

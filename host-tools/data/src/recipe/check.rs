@@ -1,0 +1,75 @@
+//! The range of each value in a recipe.
+
+use super::{InputKind, Recipe, SplitBy};
+
+const MAX_HIDDEN_LAYERS: usize = 31;
+const MAX_WIDTH: usize = 8_192;
+const MAX_EPOCHS: usize = 1_000_000;
+
+fn require(holds: bool, problem: impl Into<String>) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(problem.into()) }
+}
+
+fn is_share(value: f64) -> bool {
+    value > 0.0 && value < 1.0
+}
+
+fn is_amount(value: f64) -> bool {
+    value.is_finite() && value >= 0.0
+}
+
+impl Recipe {
+    /// Names the first key whose value is out of range.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        require(i64::try_from(self.seed).is_ok(), "seed must be below 2^63")?;
+        require(self.target.threshold.is_none_or(is_share), "target.threshold must be between 0 and 1")?;
+        let split = &self.split;
+        require(
+            is_share(split.validation) && is_share(split.test) && split.validation + split.test <= 0.9,
+            "split.validation and split.test must each be above 0, and add up to at most 0.9",
+        )?;
+        require(is_amount(split.tolerance), "split.tolerance must be 0 or more")?;
+        require(split.by != SplitBy::Group(Vec::new()), "split.by.group must name at least one column")?;
+        for column in self.inputs.columns.iter().flatten() {
+            require(
+                column.levels.is_none() || column.kind == InputKind::Category,
+                format!("column {:?} has levels, but its type is not \"category\"", column.name),
+            )?;
+        }
+        if let Some(network) = &self.network {
+            require(
+                network.hidden.len() <= MAX_HIDDEN_LAYERS,
+                format!("network.hidden has more than the limit of {MAX_HIDDEN_LAYERS} layers"),
+            )?;
+            require(
+                network.hidden.iter().all(|width| (1..=MAX_WIDTH).contains(width)),
+                format!("each width in network.hidden must be from 1 to {MAX_WIDTH}"),
+            )?;
+            require((0.0..1.0).contains(&network.dropout), "network.dropout must be at least 0 and below 1")?;
+        }
+        if let Some(training) = &self.training {
+            require(is_amount(training.rate) && training.rate > 0.0, "training.rate must be above 0")?;
+            require((0.0..1.0).contains(&training.momentum), "training.momentum must be at least 0 and below 1")?;
+            require(is_amount(training.weight_decay), "training.weight_decay must be 0 or more")?;
+            require(training.batch != Some(0), "training.batch must be at least 1; leave it out to use all rows")?;
+            require(
+                (1..=MAX_EPOCHS).contains(&training.epochs),
+                format!("training.epochs must be from 1 to {MAX_EPOCHS}"),
+            )?;
+            require(training.patience != Some(0), "training.patience must be at least 1")?;
+            require(
+                training.target_accuracy.is_none_or(|accuracy| accuracy > 0.0 && accuracy <= 1.0),
+                "training.target_accuracy must be above 0 and at most 1",
+            )?;
+        }
+        if let Some(costs) = &self.retention {
+            require(
+                is_amount(costs.offer_cost)
+                    && is_amount(costs.customer_value)
+                    && (0.0..=1.0).contains(&costs.success_rate),
+                "retention needs amounts of 0 or more, and a success_rate from 0 to 1",
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,74 @@
+//! Deciding which columns of a table are inputs.
+
+use emberling_table::{ColumnType, Table};
+
+use super::{InputColumn, InputKind, Recipe, SplitBy};
+use crate::{Error, Result};
+
+/// An ID with fewer values than this cannot be spread over three parts. It is a category, such as one of three machines.
+const MIN_ID_VALUES: usize = 5;
+
+/// What each column of a table is for.
+pub(crate) struct Roles {
+    pub inputs: Vec<InputColumn>,
+    /// The columns that identify something: a row, or the person or thing that several rows are about.
+    pub ids: Vec<usize>,
+    pub notes: Vec<String>,
+}
+
+pub(crate) fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
+    let target = table.find(&recipe.target.column)?;
+    let find_all =
+        |names: &[String]| names.iter().map(|name| table.find(name)).collect::<std::result::Result<Vec<_>, _>>();
+    let ignored = find_all(&recipe.inputs.ignore)?;
+    let stated_id = recipe.data.id.as_deref().and_then(|name| table.find(name).ok());
+    let group = match &recipe.split.by {
+        SplitBy::Group(names) => find_all(names)?,
+        _ => Vec::new(),
+    };
+
+    let mut roles = Roles { inputs: Vec::new(), ids: Vec::new(), notes: Vec::new() };
+    for (column, name) in table.names().iter().enumerate().filter(|&(column, _)| column != target) {
+        let found = table.column_type(column);
+        let is_id = stated_id == Some(column)
+            || (found == ColumnType::Id && table.categories(column).levels.len() >= MIN_ID_VALUES);
+        if is_id {
+            roles.ids.push(column);
+        }
+        let kind = match found {
+            _ if ignored.contains(&column) => continue,
+            _ if is_id => Err("it is an ID"),
+            // No held-out row has a level that training saw, so the network could learn nothing of use from it.
+            ColumnType::Category | ColumnType::Id if group == [column] => Err("the rows are grouped by it"),
+            ColumnType::Text => Err("it is free text"),
+            ColumnType::Empty => Err("it is empty"),
+            ColumnType::Number => Ok(InputKind::Number),
+            ColumnType::Date => Ok(InputKind::Date),
+            ColumnType::Bytes => Ok(InputKind::Bytes),
+            ColumnType::Category | ColumnType::YesNo | ColumnType::Id => Ok(InputKind::Category),
+        };
+        match kind {
+            Ok(kind) => roles.inputs.push(InputColumn { name: name.clone(), kind, levels: None }),
+            Err(reason) => roles.notes.push(format!("Left out {name:?}: {reason}.")),
+        }
+    }
+
+    if let Some(stated) = &recipe.inputs.columns {
+        let mut seen = vec![false; table.names().len()];
+        for input in stated {
+            let column = table.find(&input.name)?;
+            if column == target {
+                return Err(Error::Inputs(format!("{:?} is the target, so it cannot be an input too", input.name)));
+            }
+            if std::mem::replace(&mut seen[column], true) {
+                return Err(Error::Inputs(format!("the recipe lists the column {:?} twice", input.name)));
+            }
+        }
+        roles.inputs.clone_from(stated);
+        roles.notes.clear();
+    }
+    if roles.inputs.is_empty() {
+        return Err(Error::Inputs(format!("no column is left to learn from. {}", roles.notes.join(" "))));
+    }
+    Ok(roles)
+}

@@ -1,0 +1,102 @@
+//! A recipe together with its table, with everything decided that needs no split.
+
+use emberling_table::datasets::{self, Dataset};
+use emberling_table::{ColumnType, Part, Table};
+
+use crate::recipe::{Recipe, Roles, SplitBy, roles};
+use crate::{Error, Groups, Labelled, Result, Rows};
+
+/// A recipe together with its table.
+#[derive(Debug)]
+pub struct Source {
+    /// The recipe, with its task, classes, ID and input columns filled in.
+    pub recipe: Recipe,
+    /// The rows.
+    pub table: Table,
+    /// Their targets.
+    pub labelled: Labelled,
+    /// Test rows that the data set brings in files of their own.
+    pub test_table: Option<(Table, Labelled)>,
+    /// The rows that splits keep together.
+    pub groups: Groups,
+    /// The rows that seem to belong together, whatever the recipe says. A split that parts them leaks.
+    pub safe_groups: Groups,
+    /// What was decided, in words.
+    pub notes: Vec<String>,
+    /// Each row's moment, for a split by time.
+    pub(crate) times: Option<Vec<f32>>,
+}
+
+impl Source {
+    /// Reads the table that `recipe` names.
+    pub fn open(mut recipe: Recipe) -> Result<Self> {
+        let refuse = |problem: String| Error::Recipe { name: recipe.name.clone(), problem };
+        let path = match (&recipe.data.path, &recipe.data.dataset) {
+            (Some(path), _) => path.clone(),
+            (None, Some(name)) => {
+                datasets::locate(name.parse::<Dataset>().map_err(|error| refuse(error.to_string()))?)?
+            }
+            (None, None) => return Err(refuse("it names no data; set data.path, or pass --data".to_owned())),
+        };
+        let table = Table::read(&path, Part::Train, &recipe.data.dialect)?;
+        let test_table = path.is_dir().then(|| Table::read(&path, Part::Test, &recipe.data.dialect)).transpose()?;
+        recipe.data.path = Some(std::path::absolute(&path).unwrap_or(path));
+        Self::new(recipe, table, test_table)
+    }
+
+    /// Applies `recipe` to a table that is already read.
+    pub fn new(mut recipe: Recipe, table: Table, test_table: Option<Table>) -> Result<Self> {
+        recipe.check().map_err(|problem| Error::Recipe { name: recipe.name.clone(), problem })?;
+        let mut notes = Vec::new();
+        recipe.target.decide(&table, &mut notes)?;
+        let labelled = recipe.target.read(&table)?;
+        let test_table =
+            test_table.map(|table| recipe.target.read(&table).map(|labelled| (table, labelled))).transpose()?;
+
+        let Roles { inputs, ids, notes: left_out } = roles(&table, &recipe)?;
+        notes.extend(left_out);
+        let columns = inputs.iter().map(|input| table.find(&input.name)).collect::<std::result::Result<Vec<_>, _>>()?;
+        recipe.inputs.columns = Some(inputs);
+        recipe.data.id = recipe.data.id.or_else(|| ids.first().map(|&id| table.names()[id].clone()));
+
+        let rows = &labelled.rows;
+        let safe_groups = Groups::find(&table, rows, &ids, columns)?;
+        let (groups, times) = match &recipe.split.by {
+            SplitBy::Auto => (safe_groups.clone(), None),
+            SplitBy::Random => (Groups::none(&table, rows), None),
+            SplitBy::Group(columns) => (Groups::by_columns(&table, rows, columns, recipe.split.tolerance)?, None),
+            SplitBy::Time(column) => {
+                notes.push(format!("Split by {column:?}: the oldest rows train, and the newest test."));
+                (Groups::none(&table, rows), Some(times(&table, rows, column)?))
+            }
+        };
+        notes.extend(groups.describe());
+        Ok(Self { recipe, table, labelled, test_table, groups, safe_groups, notes, times })
+    }
+
+    /// The names of the classes. A regression has none.
+    pub fn classes(&self) -> &[String] {
+        self.recipe.target.classes.as_deref().filter(|_| self.labelled.targets.labels().is_some()).unwrap_or_default()
+    }
+
+    /// The table that `rows` are in, and its targets.
+    pub fn table_of(&self, rows: &Rows) -> (&Table, &Labelled) {
+        match &self.test_table {
+            Some((table, labelled)) if rows.in_own_table() => (table, labelled),
+            _ => (&self.table, &self.labelled),
+        }
+    }
+}
+
+fn times(table: &Table, rows: &[u32], name: &str) -> Result<Vec<f32>> {
+    let column = table.find(name)?;
+    let is_number = matches!(table.column_type(column), ColumnType::Number | ColumnType::Id);
+    let times = if is_number { table.numbers(column)? } else { table.dates(column)? };
+    match rows.iter().find(|&&row| times[row as usize].is_nan()) {
+        Some(&row) => Err(Error::Split(format!(
+            "{} has no {name:?}, so its place in time is not known",
+            table.place(row as usize)
+        ))),
+        None => Ok(times.into_owned()),
+    }
+}

@@ -1,0 +1,154 @@
+//! Reading the target column, and deciding what kind of task it sets.
+
+use emberling_table::{Categories, ColumnType, Table, match_level};
+
+use crate::recipe::{Target, Task};
+use crate::{Error, Result, Targets};
+
+const MIN_ROWS: usize = 20;
+/// Enough for a row in each part of the split, and some to learn from.
+const MIN_CLASS_ROWS: usize = 5;
+const MAX_CLASSES: usize = 1_000;
+/// Whole numbers with more distinct values than this are amounts, not the codes of classes.
+const MAX_NUMBERED_CLASSES: usize = 12;
+
+/// A table's target column.
+#[derive(Clone, Debug)]
+pub struct Labelled {
+    /// One for each row of the table. Rows that are not in `rows` hold a stand-in.
+    pub targets: Targets,
+    /// The rows that have a target.
+    pub rows: Vec<u32>,
+}
+
+impl Target {
+    fn refuse<T>(&self, problem: impl Into<String>) -> Result<T> {
+        Err(Error::Target { column: self.column.clone(), problem: problem.into() })
+    }
+
+    /// Fills in the task and the classes, and checks that the table has enough of each.
+    pub(crate) fn decide(&mut self, table: &Table, notes: &mut Vec<String>) -> Result<()> {
+        let column = table.find(&self.column)?;
+        self.column.clone_from(&table.names()[column]);
+        let found = table.column_type(column);
+        if matches!(found, ColumnType::Date | ColumnType::Bytes) {
+            return self.refuse("it must hold numbers or classes, not dates or bytes");
+        }
+        let Categories { levels, codes } = table.categories(column);
+        let mut counts = vec![0; levels.len()];
+        codes.iter().filter(|&&code| code != Categories::MISSING).for_each(|&code| counts[code as usize] += 1);
+        let rows: usize = counts.iter().sum();
+        if rows < MIN_ROWS {
+            return self.refuse(format!(
+                "only {rows} rows have a value; training, validation and test need at least {MIN_ROWS}"
+            ));
+        }
+        if let [only] = levels.as_slice() {
+            return self
+                .refuse(format!("every row is {only:?}; with one class or one value there is nothing to learn"));
+        }
+        if rows < table.rows() {
+            notes.push(format!("Left out {} rows with no {:?}.", table.rows() - rows, self.column));
+        }
+
+        let stated = self.task.is_some();
+        let task = *self.task.get_or_insert(match self.classes.as_ref().map(Vec::len) {
+            Some(2) => Task::Binary,
+            Some(_) => Task::Classes,
+            None if levels.len() == 2 => Task::Binary,
+            None if found == ColumnType::Number && !are_class_codes(&levels, rows) => Task::Regression,
+            None => Task::Classes,
+        });
+        if task == Task::Regression {
+            if !stated {
+                notes.push(format!("The task is regression on {:?}.", self.column));
+            }
+            return Ok(());
+        }
+
+        if levels.len() > MAX_CLASSES {
+            return self
+                .refuse(format!("it has {} classes, and the limit is {MAX_CLASSES}; is it an ID?", levels.len()));
+        }
+        let rare: Vec<String> = levels
+            .iter()
+            .zip(&counts)
+            .filter(|(_, count)| **count < MIN_CLASS_ROWS)
+            .map(|(level, count)| format!("{level:?} has {count}"))
+            .collect();
+        let some_rare = rare[..rare.len().min(5)].join(", ");
+        if levels.len() - rare.len() < 2 {
+            return self.refuse(format!("at least two classes need {MIN_CLASS_ROWS} rows or more, but {some_rare}"));
+        }
+        if !rare.is_empty() {
+            notes.push(format!("Some classes have too few rows to be learned or measured well: {some_rare}."));
+        }
+        let classes = self.classes.get_or_insert_with(|| ordered(levels, &counts)).clone();
+        if task == Task::Binary && classes.len() != 2 {
+            return self.refuse(format!("the task is binary, but there are {} classes", classes.len()));
+        }
+        if !stated {
+            notes.push(match task {
+                Task::Binary => format!("The task is two classes, and {:?} is the positive one.", classes[1]),
+                _ if found == ColumnType::Number => {
+                    format!(
+                        "The task is {} classes. If {:?} is an amount, pass --task regression.",
+                        classes.len(),
+                        self.column
+                    )
+                }
+                _ => format!("The task is {} classes.", classes.len()),
+            });
+        }
+        Ok(())
+    }
+
+    /// Reads the column as the task and the classes say.
+    pub fn read(&self, table: &Table) -> Result<Labelled> {
+        let column = table.find(&self.column)?;
+        let present = |has: &dyn Fn(usize) -> bool| (0..table.rows() as u32).filter(|&row| has(row as usize)).collect();
+        let Some(classes) = self.classes.as_ref().filter(|_| self.task != Some(Task::Regression)) else {
+            let values = table.numbers(column)?.into_owned();
+            return Ok(Labelled { rows: present(&|row| !values[row].is_nan()), targets: Targets::Numbers(values) });
+        };
+        let Categories { levels, codes } = table.categories(column);
+        let class_of: Vec<_> = levels.iter().map(|level| match_level(classes, level)).collect();
+        let mut labels = vec![0; codes.len()];
+        for (row, &code) in codes.iter().enumerate().filter(|&(_, &code)| code != Categories::MISSING) {
+            let Some(class) = class_of[code as usize] else {
+                let level = &levels[code as usize];
+                return self.refuse(format!("{}: {level:?} is not one of the classes {classes:?}", table.place(row)));
+            };
+            labels[row] = class as u32;
+        }
+        let targets = match self.task {
+            Some(Task::Binary) => Targets::Binary(labels),
+            _ => Targets::Classes { labels, count: classes.len() },
+        };
+        Ok(Labelled { rows: present(&|row| codes[row] != Categories::MISSING), targets })
+    }
+}
+
+/// Whether numbers look like the codes of classes: a few whole numbers close together, each on many rows.
+fn are_class_codes(levels: &[String], rows: usize) -> bool {
+    if levels.len() > MAX_NUMBERED_CLASSES || rows < 5 * levels.len() {
+        return false;
+    }
+    let small_and_whole = |value: f64| value.fract() == 0.0 && value.abs() <= 2.0 * MAX_NUMBERED_CLASSES as f64;
+    levels.iter().all(|level| level.parse().is_ok_and(small_and_whole))
+}
+
+/// Classes by number or by name. Of two, the positive one comes second: the yes, the higher number, or else the rarer.
+fn ordered(levels: Vec<String>, counts: &[usize]) -> Vec<String> {
+    let pair = levels.len() == 2;
+    let mut classes: Vec<_> = levels.into_iter().zip(counts).collect();
+    let number = |name: &str| match_level(&["no", "yes"], name).map(|yes| yes as f64).or_else(|| name.parse().ok());
+    if classes.iter().all(|(name, _)| number(name).is_some()) {
+        classes.sort_by(|a, b| number(&a.0).unwrap_or_default().total_cmp(&number(&b.0).unwrap_or_default()));
+    } else {
+        classes.sort_by_cached_key(|(name, count)| {
+            (std::cmp::Reverse(if pair { **count } else { 0 }), name.to_lowercase())
+        });
+    }
+    classes.into_iter().map(|(name, _)| name).collect()
+}
