@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use emberling::Layout;
 use emberling_setup::Need;
 
 use crate::Error;
@@ -86,6 +87,40 @@ impl Board {
             Self::Riscv32 => "riscv32imac-unknown-none-elf",
             Self::LinuxArm64 => "aarch64-unknown-linux-gnu",
         })
+    }
+
+    /// The order of weights that its kernel reads.
+    pub fn layout(self) -> Layout {
+        match self {
+            Self::Sim => Layout::NATIVE,
+            Self::Mps2An386 | Self::Nrf52840Dk | Self::Pico2 => Layout::Dsp,
+            Self::Microbit | Self::Pico => Layout::ArmV6m,
+            Self::Mps3An547 => Layout::Helium,
+            Self::Riscv32 => Layout::RiscV,
+            Self::LinuxArm64 => Layout::Neon,
+        }
+    }
+
+    /// The compiler's flags for its firmware. The runtime chooses its kernel by the CPU that they name.
+    pub fn rustflags(self) -> Vec<&'static str> {
+        let own: &[&str] = match self {
+            Self::Sim | Self::Riscv32 => &[],
+            Self::Mps2An386 | Self::Nrf52840Dk => &["-Ctarget-cpu=cortex-m4"],
+            Self::Microbit | Self::Pico => &["-Ctarget-cpu=cortex-m0"],
+            Self::Mps3An547 => &["-Ctarget-cpu=cortex-m55"],
+            Self::Pico2 => &["-Ctarget-cpu=cortex-m33"],
+            // Static, so that it runs on any distribution, and at the addresses that its symbols state.
+            Self::LinuxArm64 => {
+                &["-Clinker=aarch64-linux-gnu-gcc", "-Ctarget-feature=+crt-static", "-Crelocation-model=static"]
+            }
+        };
+        // Unrolled, the SHA-512 of the signature check would take 27 KB more.
+        [own, &[r#"--cfg=sha2_backend_soft="compact""#]].concat()
+    }
+
+    /// The emulated board that runs the same kernel: itself, if QEMU has it.
+    pub fn stand_in(self) -> Option<Self> {
+        Self::EMULATED.into_iter().find(|board| self != Self::Sim && board.layout() == self.layout())
     }
 
     /// Whether QEMU can run it.

@@ -1,5 +1,8 @@
 //! Why firmware could not be built or run.
 
+use std::io;
+use std::path::{Path, PathBuf};
+
 use crate::Board;
 
 /// Why firmware could not be built, run or measured.
@@ -9,4 +12,122 @@ pub enum Error {
     /// No board has this name.
     #[error("there is no board {0:?}; the boards are {all}", all = Board::ALL.map(Board::name).join(", "))]
     UnknownBoard(String),
+    /// `sim` was asked for something that takes firmware.
+    #[error("sim runs inside this program and has no firmware; choose a board such as mps2-an386")]
+    Simulated,
+    /// The board exists only as hardware.
+    #[error(
+        "QEMU cannot emulate {0}; name a real one with --port, or use {same}, which runs the same kernel",
+        same = .0.stand_in().map_or("", Board::name)
+    )]
+    NotEmulated(Board),
+    /// Cargo failed.
+    #[error("the firmware for {board} does not compile:\n{output}")]
+    Compile {
+        /// The board.
+        board: Board,
+        /// What Cargo printed.
+        output: String,
+    },
+    /// A compiled firmware is not as its linker script should have made it.
+    #[error("the compiled firmware is malformed: {0}")]
+    Malformed(String),
+    /// The image was exported for another kind of core.
+    #[error("the image has the {layout} layout, which {board} cannot run; export it with --board {board}")]
+    Layout {
+        /// The board.
+        board: Board,
+        /// The image's layout.
+        layout: emberling::Layout,
+    },
+    /// The model does not fit the board's flash.
+    #[error(
+        "the model needs {needed} bytes of flash, but {board} has {free} beside its firmware; \
+         use a lower --precision, or find a smaller model with `emberling fit`"
+    )]
+    Flash {
+        /// The board.
+        board: Board,
+        /// Bytes needed.
+        needed: usize,
+        /// Bytes free.
+        free: usize,
+    },
+    /// The model does not fit the board's RAM.
+    #[error(
+        "the model needs {needed} bytes of RAM, but {board} has {free} beside its firmware; \
+         find a narrower model with `emberling fit`"
+    )]
+    Ram {
+        /// The board.
+        board: Board,
+        /// Bytes needed.
+        needed: usize,
+        /// Bytes free.
+        free: usize,
+    },
+    /// One firmware cannot hold all the rows.
+    #[error("the flash of {board} holds only {fitting} rows beside this model; ask for fewer with --rows")]
+    TooManyRows {
+        /// The board.
+        board: Board,
+        /// How many fit.
+        fitting: usize,
+    },
+    /// There is nothing to measure.
+    #[error("there are no rows to measure")]
+    NoRows,
+    /// The board computed something else than the host.
+    #[error("row {} gives other outputs on {board} than on the host; `emberling verify` names the layer", row + 1)]
+    Differs {
+        /// The board.
+        board: Board,
+        /// The row, from zero.
+        row: usize,
+    },
+    /// The emulated firmware faulted, hung or misbehaved.
+    #[error("the firmware on the emulated {board} {what}")]
+    Crashed {
+        /// The board.
+        board: Board,
+        /// What it did.
+        what: String,
+    },
+    /// A program could not be started.
+    #[error("cannot run {program}")]
+    Start {
+        /// Its name.
+        program: String,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// A file or folder could not be read or written.
+    #[error("cannot use {}", path.display())]
+    File {
+        /// Its path.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The runtime refused a model or a row.
+    #[error(transparent)]
+    Runtime(#[from] emberling::Error),
+    /// A model or a file could not be written.
+    #[error(transparent)]
+    Model(#[from] emberling_model::Error),
+    /// A tool is missing.
+    #[error(transparent)]
+    Setup(#[from] emberling_setup::Error),
+}
+
+impl Error {
+    pub(crate) fn at(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Self {
+        let path = path.as_ref().to_owned();
+        |source| Self::File { path, source }
+    }
+
+    pub(crate) fn starting(program: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Self {
+        let program = program.as_ref().display().to_string();
+        |source| Self::Start { program, source }
+    }
 }

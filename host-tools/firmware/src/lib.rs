@@ -1,7 +1,42 @@
 //! Builds firmware, runs it in emulators and counts its cycles.
+//!
+//! Each board's firmware is compiled once and kept in the user's cache. A model is attached to the compiled file, so
+//! trying another takes no compiler.
+//!
+//! ```
+//! use emberling::{Image, Value};
+//! use emberling_firmware::{Board, Error, Harness, Inputs};
+//!
+//! fn slowest_cycles(image: &Image, records: &[Vec<Value>]) -> Result<Option<u64>, Error> {
+//!     let cost = Harness::build(Board::Mps2An386)?.measure(image, Inputs::Records(records))?;
+//!     Ok(cost.cycles.map(|cycles| cycles.max))
+//! }
+//!
+//! let board: Board = "microbit".parse()?;
+//! assert_eq!(board.target(), Some("thumbv6m-none-eabi"));
+//! # Ok::<(), Error>(())
+//! ```
 
 mod board;
+mod compile;
+mod cost;
+mod elf;
+mod emulator;
 mod error;
+mod harness;
+mod inputs;
+mod qemu;
+mod server;
+mod sources;
+mod timing;
+mod trace;
 
 pub use board::Board;
+pub use compile::{Program, cargo};
+pub use cost::{Cost, Count};
+pub use elf::Elf;
+pub use emulator::Emulator;
 pub use error::Error;
+pub use harness::{Case, Harness, Work};
+pub use inputs::{Dense, Inputs};
+pub use server::{Options, server};

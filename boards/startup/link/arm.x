@@ -1,0 +1,6 @@
+INCLUDE link.x
+INCLUDE regions.x
+
+/* The stack has a region of its own below the data, so that an overflow faults and corrupts nothing. */
+_stack_start = ORIGIN(STACK) + LENGTH(STACK);
+_stack_end = ORIGIN(STACK);

@@ -1,0 +1,92 @@
+//! Compiling firmware with Cargo, once for each board and program.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use emberling_model::write_atomically;
+
+use crate::{Board, Elf, Error, sources};
+
+/// Compiled firmware is dropped from the cache at this age, so that old versions do not pile up.
+const KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// A program in `boards/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Program {
+    /// The server loop.
+    Server,
+    /// The harness around the runtime, for emulated boards.
+    Harness,
+}
+
+impl Program {
+    /// Its package, its binary, and its features on `board`.
+    fn selection(self, board: Board) -> [&'static str; 3] {
+        match self {
+            Self::Server => ["emberling-server", "server", board.name()],
+            Self::Harness => ["emberling-harness", "harness", ""],
+        }
+    }
+
+    /// The firmware for `board`, with nothing attached yet: from the cache, or else compiled into it.
+    pub fn build(self, board: Board) -> Result<Elf, Error> {
+        let target = board.target().ok_or(Error::Simulated)?;
+        let cache = emberling_setup::cache_folder()?.join("firmware");
+        let [_, binary, features] = self.selection(board);
+        let digest = sources::digest(&format!("{features} {target} {:?}", board.rustflags()));
+        let cached = cache.join(format!("{board}-{binary}-{digest}.elf"));
+        let load = || fs::read(&cached).ok().and_then(|bytes| Elf::parse(board, bytes).ok());
+        if let Some(elf) = load() {
+            return Ok(elf);
+        }
+
+        emberling_setup::require(&board.needs_to_build())?;
+        // One copy of the sources and one target folder serve all builds, so they take turns.
+        let lock = fs::create_dir_all(&cache).and_then(|()| File::create(cache.join("lock")));
+        let _lock = lock.and_then(|lock| lock.lock().map(|()| lock)).map_err(Error::at(&cache))?;
+        if let Some(elf) = load() {
+            return Ok(elf);
+        }
+        let _ = writeln!(io::stderr(), "Compiling the {binary} for {board}, once for all models");
+        sources::mirror(&cache.join("sources"))?;
+        let mut cargo = cargo("build", &cache.join("sources/boards"), board, self)?;
+        let output = cargo.arg("--target-dir").arg(cache.join("target")).output().map_err(Error::starting("cargo"))?;
+        if !output.status.success() {
+            return Err(Error::Compile { board, output: String::from_utf8_lossy(&output.stderr).into_owned() });
+        }
+        let built = cache.join("target").join(target).join("release").join(binary);
+        let bytes = fs::read(&built).map_err(Error::at(&built))?;
+        drop_old_firmware(&cache);
+        write_atomically(&cached, &bytes)?;
+        Elf::parse(board, bytes)
+    }
+}
+
+/// `cargo VERB` for one program on one board, in the workspace `boards`.
+pub fn cargo(verb: &str, boards: &Path, board: Board, program: Program) -> Result<Command, Error> {
+    let [package, binary, features] = program.selection(board);
+    let mut cargo = Command::new("cargo");
+    cargo.current_dir(boards).args([verb, "--quiet", "--release", "--target", board.target().ok_or(Error::Simulated)?]);
+    cargo.args(["--package", package, "--bin", binary, "--features", features]);
+    // What the user has set for other projects would change the code without changing its digest.
+    for (name, _) in std::env::vars_os() {
+        let is = |prefix: &str| name.to_string_lossy().starts_with(prefix);
+        if ["CARGO_PROFILE_", "CARGO_INCREMENTAL", "RUSTC_BOOTSTRAP"].into_iter().any(is) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", board.rustflags().join("\x1f")).env("DEFMT_LOG", "info");
+    Ok(cargo)
+}
+
+fn drop_old_firmware(cache: &Path) {
+    for entry in cache.read_dir().into_iter().flatten().flatten() {
+        let age = entry.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
+        if entry.path().extension().is_some_and(|extension| extension == "elf") && age > Some(KEPT) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
