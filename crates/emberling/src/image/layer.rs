@@ -114,7 +114,7 @@ impl IntegerLayer<'_> {
     }
 }
 
-/// An f32 layer. An output starts as its bias; each input that is not zero, in order, then adds its rounded product.
+/// An f32 layer. An output starts as its bias; each input that is not +0, in order, then adds its rounded product.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct FloatLayer<'a> {

@@ -1,6 +1,7 @@
 //! The arithmetic of one layer. The portable kernel defines the result, and every tuned one gives the same bits.
 
 mod float;
+mod list;
 mod portable;
 
 pub(crate) use float::run as float;
@@ -26,9 +27,9 @@ use crate::image::IntegerLayer;
 /// The most entries in a list of non-zero inputs. A wider layer takes several passes, which bounds the RAM.
 const LIST_ENTRIES: usize = 128;
 
-/// The words of a list for up to `entries` non-zero inputs: two for each, and an end mark.
+/// The words of a list for up to `entries` non-zero inputs: two for each, and two for the end mark.
 pub(crate) const fn list_words(entries: usize) -> usize {
-    2 * if entries < LIST_ENTRIES { entries } else { LIST_ENTRIES } + 1
+    2 * if entries < LIST_ENTRIES { entries } else { LIST_ENTRIES } + 2
 }
 
 /// Runs an integer layer on `codes`, which has the layer's width and any alignment.

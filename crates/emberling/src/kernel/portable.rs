@@ -39,14 +39,22 @@ pub(super) fn finish(
     outputs: &mut [u32],
     requantize: impl Fn(i32, i32) -> u8,
 ) -> Option<()> {
-    let sums = sums.iter().zip(layer.multipliers);
-    if layer.hidden {
-        let codes: &mut [u8] = view_mut(outputs).get_mut(..layer.outputs)?;
-        codes.iter_mut().zip(sums).for_each(|(code, (&sum, &multiplier))| *code = requantize(sum, multiplier));
-    } else {
-        for (logit, (&sum, &scale)) in outputs.get_mut(..layer.outputs)?.iter_mut().zip(sums) {
-            *logit = (sum as f32 * f32::from_bits(scale as u32)).to_bits();
-        }
+    if !layer.hidden {
+        return finish_last(layer, sums, outputs);
+    }
+    let codes: &mut [u8] = view_mut(outputs).get_mut(..layer.outputs)?;
+    for (code, (&sum, &multiplier)) in codes.iter_mut().zip(sums.iter().zip(layer.multipliers)) {
+        *code = requantize(sum, multiplier);
+    }
+    Some(())
+}
+
+/// Turns the last layer's sums into f32.
+#[inline(always)]
+pub(super) fn finish_last(layer: &IntegerLayer, sums: &[i32], outputs: &mut [u32]) -> Option<()> {
+    for (logit, (&sum, &scale)) in outputs.get_mut(..layer.outputs)?.iter_mut().zip(sums.iter().zip(layer.multipliers))
+    {
+        *logit = (sum as f32 * f32::from_bits(scale as u32)).to_bits();
     }
     Some(())
 }
