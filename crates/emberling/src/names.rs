@@ -34,7 +34,13 @@ impl<'a> Names<'a> {
         Self(self.0.get(first..).unwrap_or_default())
     }
 
+    // Written out, since the compiler cannot prove that `split_inclusive` never panics.
     fn raw(self) -> impl Iterator<Item = &'a [u8]> {
-        self.0.split_inclusive(|&byte| byte == 0).filter_map(|name| name.split_last().map(|(_, text)| text))
+        let mut rest = self.0;
+        core::iter::from_fn(move || {
+            let (name, later) = rest.split_at_checked(rest.iter().position(|&byte| byte == 0)?)?;
+            rest = later.get(1..)?;
+            Some(name)
+        })
     }
 }

@@ -139,7 +139,7 @@ macro_rules! accumulate {
             ".cpu cortex-m4",
             "push {{r6, r7}}",
             "adr r6, 3f",
-            concat!("movw r7, #(4f - 3f) / ", $unroll),
+            concat!("movw r7, :lower16:((4f - 3f) / ", $unroll, ")"),
             "mla r2, r2, r7, r6",
             "adds r2, #1",
             "push {{r2, r4, r5, r8, r9}}",
