@@ -42,10 +42,10 @@ impl Input {
 /// Rounds one output's weights to what an export at `precision` can hold, for training with quantization in the loop.
 ///
 /// `steps` is empty, or holds each input's [`Coding::step`] for the first layer. Weights that were rounded here, with any
-/// BatchNorm folded first, go through an export all but unchanged.
-pub fn round_weights(row: &mut [f32], steps: &[f32], precision: Precision) {
+/// BatchNorm folded first, go through an export all but unchanged. Returns the row's scale, or zero if it has none.
+pub fn round_weights(row: &mut [f32], steps: &[f32], precision: Precision) -> f32 {
     if precision == Precision::F32 {
-        return;
+        return 0.0;
     }
     let step = |source: usize| steps.get(source).map_or(1.0, |&step| f64::from(step));
     let input = |source| Input { source, offset: 0.0, step: step(source), mean: 0.0, variance: 1.0 };
@@ -56,6 +56,7 @@ pub fn round_weights(row: &mut [f32], steps: &[f32], precision: Precision) {
     {
         *rounded = (f64::from(nearest(weight / scale, precision)) * scale / input.step) as f32;
     }
+    scale as f32
 }
 
 /// The integer layers of a folded network.

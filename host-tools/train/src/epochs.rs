@@ -4,19 +4,18 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use burn::tensor::Tensor;
-use emberling::Head;
 use emberling::stopping::{EarlyStopping, Verdict};
 use emberling_data::Epoch;
 use emberling_model::Network;
 use rand::seq::SliceRandom;
 
-use crate::batches::{EVALUATION_ROWS, Feed, cut};
+use crate::batches::{Feed, cut};
 use crate::cpu::team;
 use crate::initial::Stream;
 use crate::learner::Learner;
 use crate::model::Model;
-use crate::readback::Readback;
-use crate::{Backend, Error, Job, ops, schedule};
+use crate::validation::Validator;
+use crate::{Backend, Error, Job, schedule};
 
 /// Why training ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,79 +76,27 @@ pub fn train(
 ) -> Result<Trained, Error> {
     job.check()?;
     let (rows, batch_rows) = (job.train.rows(), job.batch_rows());
-    let mut feed = Feed::new(job.train, backend, batch_rows);
-    let validation = Feed::new(job.validation, backend, EVALUATION_ROWS);
+    let (mut feed, validator) = (Feed::training(job, backend), Validator::new(job, backend));
     let mut shuffles = Stream::Shuffles.seeded(job.seed);
-    let mut learner = Some(Learner::new(backend, job));
+    let mut learner = Learner::new(backend, job);
 
     let run_epoch = |number, rate| {
         if batch_rows < rows {
             feed.reorder(|order| order.shuffle(&mut shuffles));
         }
-        let mut current = learner.take().expect("each epoch puts the learner back");
         let mut train_loss = Tensor::zeros([1], &backend.device);
-        let mut last_gradients = None;
+        let mut last_gradients = Model::default();
         for places in cut(rows, batch_rows, job.smallest_batch()) {
-            let (share, is_last) = (places.len() as f32 / rows as f32, places.end == rows);
-            let measured;
-            (current, measured) = current.step(feed.batch(places), rate);
-            train_loss = train_loss + measured.loss * share;
-            last_gradients = is_last.then_some(measured.gradients);
+            let measured = learner.step(feed.batch(places.clone()), rate)?;
+            train_loss = train_loss + measured.loss * (places.len() as f32 / rows as f32);
+            // Any earlier step's are freed at once, so that the next step reuses memory that is still in the cache.
+            if places.end == rows {
+                last_gradients = measured.gradients;
+            }
         }
-        let gradients = last_gradients.expect("there is at least one batch");
-        finish_epoch(job, learner.insert(current), &validation, &train_loss, &gradients, (number, rate))
+        validator.finish_epoch(number, rate, &learner.model(), &train_loss, &last_gradients)
     };
     team::with_threads(job.threads, || run_epochs(job, observer, run_epoch))
-}
-
-/// Validates, and reads all that the epoch produced in one wait.
-fn finish_epoch(
-    job: &Job,
-    learner: &Learner,
-    validation: &Feed,
-    train_loss: &Tensor<1>,
-    gradients: &Model,
-    (number, rate): (usize, f64),
-) -> Result<(Epoch, Network), Error> {
-    let rows = job.validation.rows();
-    let mut readback = Readback::default();
-    let batches: Vec<_> = cut(rows, EVALUATION_ROWS, 1)
-        .map(|places| {
-            let batch = validation.batch(places.clone());
-            let outputs = learner.model.evaluate(batch.features);
-            let loss = ops::loss(outputs.clone(), batch.targets, learner.loss);
-            (places.len(), readback.request(&outputs), readback.request(&loss))
-        })
-        .collect();
-    let train_loss = readback.request(train_loss);
-    let gradients: Vec<_> = gradients.parameters().map(|gradient| readback.request(gradient)).collect();
-    let network = learner.model.request(&mut readback);
-    let read = readback.read()?;
-
-    let total: f64 = batches.iter().map(|&(rows, _, loss)| rows as f64 * f64::from(read[loss][0])).sum();
-    let outputs: Vec<f32> = batches.iter().flat_map(|&(_, outputs, _)| &read[outputs]).copied().collect();
-    let squares = gradients.iter().flat_map(|&place| &read[place]).map(|&value| f64::from(value).powi(2));
-    let epoch = Epoch {
-        number,
-        train_loss: f64::from(read[train_loss][0]),
-        // Rounded as the stopping rules see it, so that the history agrees with their verdicts.
-        validation_loss: f64::from((total / rows as f64) as f32),
-        validation_accuracy: job.validation.targets.labels().map(|labels| accuracy(&outputs, labels)),
-        rate,
-        gradient_norm: squares.sum::<f64>().sqrt(),
-    };
-    Ok((epoch, network(&read)))
-}
-
-pub(crate) fn accuracy(outputs: &[f32], labels: &[u32]) -> f64 {
-    let width = outputs.len() / labels.len();
-    let head = if width == 1 {
-        Head::Binary { threshold: 0.0, slope: 1.0, offset: 0.0 }
-    } else {
-        Head::Classes { slope: 1.0 }
-    };
-    let rows = outputs.chunks_exact(width).zip(labels);
-    rows.filter(|&(logits, &label)| head.class(logits) == Some(label as usize)).count() as f64 / labels.len() as f64
 }
 
 /// Calls `run_epoch` with each epoch's number and rate until a rule says to stop.
@@ -200,5 +147,5 @@ fn is_finite(epoch: &Epoch, network: &Network) -> bool {
     let mut numbers = (network.layers.iter().flat_map(|layer| [&layer.weights, &layer.biases]))
         .chain(norms.flat_map(|norm| [&norm.scale, &norm.shift, &norm.mean, &norm.variance]));
     [epoch.train_loss, epoch.validation_loss, epoch.gradient_norm].iter().all(|value| value.is_finite())
-        && numbers.all(|values| values.iter().all(|value| value.is_finite()))
+        && numbers.all(|values| values.iter().fold(true, |finite, value| finite & value.is_finite()))
 }

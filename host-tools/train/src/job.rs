@@ -8,6 +8,7 @@ use emberling_data::{Examples, Targets, Train, Validation};
 use emberling_model::Network;
 
 use crate::Error;
+use crate::loss::Loss;
 
 const MAX_HIDDEN_LAYERS: usize = 32;
 const MAX_WEIGHTS: usize = 1 << 26;
@@ -33,6 +34,15 @@ pub struct Job<'a> {
     pub start: Option<&'a Network>,
     /// How much more a positive row weighs than a negative one, for two classes.
     pub positive_weight: f32,
+    /// What the training rows should give in place of their targets, for distillation: for each row and output a
+    /// probability, or a standardized number. Validation keeps to the true targets.
+    pub soft_targets: Option<&'a [f32]>,
+    /// Trains with weights rounded to 4 or 8 bits, on a scale for each output that the exporter's rule chooses.
+    /// Validation sees the rounded weights, and they are the ones returned.
+    pub weight_bits: Option<u8>,
+    /// For `weight_bits`: each feature's `Coding::step`, which an export folds into the first layer before it rounds.
+    /// Empty if they are all the same.
+    pub input_steps: &'a [f32],
 }
 
 impl<'a> Job<'a> {
@@ -50,13 +60,33 @@ impl<'a> Job<'a> {
             }
             _ => 1.0,
         };
-        Self { train, validation, network, training, seed, threads: all_cores(), start: None, positive_weight }
+        Self {
+            train,
+            validation,
+            network,
+            training,
+            seed,
+            threads: all_cores(),
+            start: None,
+            positive_weight,
+            soft_targets: None,
+            weight_bits: None,
+            input_steps: &[],
+        }
     }
 
     /// The width of the input, then that of each layer's output.
     pub(crate) fn widths(&self) -> Vec<usize> {
         let fresh = || [&[self.train.width], &self.network.hidden[..], &[self.train.targets.outputs()]].concat();
         self.start.map_or_else(fresh, Network::widths)
+    }
+
+    pub(crate) fn loss(&self) -> Loss {
+        match self.train.targets {
+            Targets::Binary(_) => Loss::BinaryCrossEntropy { positive_weight: self.positive_weight },
+            Targets::Classes { .. } => Loss::CrossEntropy,
+            Targets::Numbers(_) => Loss::SquaredError,
+        }
     }
 
     /// One row has no variance for BatchNorm to divide by.
@@ -79,6 +109,9 @@ impl<'a> Job<'a> {
         let inputs = self.widths()[0];
         self.check_rows("training", self.train, inputs)?;
         self.check_rows("validation", self.validation, inputs)?;
+        if let Some(soft) = self.soft_targets {
+            check_soft_targets(soft, &self.train.targets)?;
+        }
         self.check_settings()
     }
 
@@ -126,6 +159,11 @@ impl<'a> Job<'a> {
             require(self.train.targets.labels().is_some(), "target_accuracy", target, "left out for a regression")?;
             require(target > 0.0 && target <= 1.0, "target_accuracy", target, "above 0 and at most 1")?;
         }
+        if let Some(bits) = self.weight_bits {
+            let (steps, width) = (self.input_steps.len(), self.train.width);
+            require(bits == 4 || bits == 8, "weight_bits", bits, "4 or 8")?;
+            require(steps == 0 || steps == width, "input_steps", format!("{steps} steps"), format!("none or {width}"))?;
+        }
 
         let widths = self.widths();
         let layers = widths.len() - 2;
@@ -145,12 +183,25 @@ impl<'a> Job<'a> {
     }
 }
 
-pub(crate) fn all_cores() -> usize {
+fn all_cores() -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get)
 }
 
-fn require(holds: bool, name: &'static str, found: impl Display, wanted: impl Display) -> Result<(), Error> {
+pub(crate) fn require(holds: bool, name: &'static str, found: impl Display, wanted: impl Display) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::Setting { name, found: found.to_string(), wanted: wanted.to_string() }) }
+}
+
+fn check_soft_targets(soft: &[f32], targets: &Targets) -> Result<(), Error> {
+    let (found, wanted) = (soft.len(), targets.rows() * targets.outputs());
+    require(found == wanted, "soft_targets", format!("{found} values"), wanted)?;
+    let shares = |row: &[f32]| row.iter().all(|share| (0.0..=1.0).contains(share));
+    let unsound = soft.chunks_exact(targets.outputs()).position(|row| match targets {
+        Targets::Binary(_) => !shares(row),
+        Targets::Classes { .. } => !shares(row) || (row.iter().sum::<f32>() - 1.0).abs() > 1e-3,
+        Targets::Numbers(_) => !row[0].is_finite(),
+    });
+    let problem = |row: usize| format!("the soft target of row {} is out of range", row + 1);
+    unsound.map_or(Ok(()), |row| Err(Error::Rows { part: "training", problem: problem(row) }))
 }
 
 fn check_start(start: &Network, outputs: usize) -> Result<(), Error> {

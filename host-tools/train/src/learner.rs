@@ -12,12 +12,14 @@ use crate::loss::Loss;
 use crate::model::Model;
 use crate::optimizer::Optimizer;
 use crate::readback::Readback;
+use crate::rounding::Rounding;
 use crate::{Backend, Error, Job, ops};
 
 /// A model and all that its next step depends on.
 pub(crate) struct Learner<'a> {
-    pub(crate) model: Model,
-    pub(crate) loss: Loss,
+    model: Model,
+    loss: Loss,
+    rounding: Option<Rounding<'a>>,
     optimizer: Optimizer<'a>,
     dropout: f64,
     dropout_keys: ChaCha8Rng,
@@ -33,7 +35,8 @@ impl<'a> Learner<'a> {
     pub(crate) fn new(backend: &Backend, job: &Job<'a>) -> Self {
         let model = Model::new(&first_network(job), &backend.device);
         Self {
-            loss: Loss::for_targets(&job.train.targets, job.positive_weight),
+            loss: job.loss(),
+            rounding: Rounding::new(job),
             optimizer: Optimizer::new(job.training, &model),
             dropout: job.network.dropout,
             dropout_keys: Stream::Dropout.seeded(job.seed),
@@ -41,10 +44,21 @@ impl<'a> Learner<'a> {
         }
     }
 
+    /// The model that the forward pass runs.
+    pub(crate) fn model(&self) -> Model {
+        match &self.rounding {
+            Some(rounding) => rounding.apply(self.model.clone()),
+            None => self.model.clone(),
+        }
+    }
+
     /// Gradients belong to one step's graph, so there are never old ones to clear.
-    pub(crate) fn step(mut self, batch: Batch, rate: f64) -> (Self, Measured) {
+    pub(crate) fn step(&mut self, batch: Batch, rate: f64) -> Result<Measured, Error> {
+        if let Some(rounding) = &mut self.rounding {
+            rounding.advance(&self.model)?;
+        }
         let [rows, _] = batch.features.dims();
-        let tracked = self.model.clone().map(|value| value.autodiff().require_grad());
+        let tracked = self.model().map(|value| value.autodiff().require_grad());
         let dropout = || (self.dropout > 0.0).then(|| Dropout::new(self.dropout, self.dropout_keys.next_u32()));
         let (outputs, moments) = tracked.forward(batch.features.autodiff(), dropout);
         let loss = ops::loss(outputs, batch.targets, self.loss);
@@ -52,9 +66,9 @@ impl<'a> Learner<'a> {
         let gradients = tracked.map(|value| value.grad_remove(&mut found).expect("the loss depends on each parameter"));
         // With the graph gone, nothing shares the parameters, and they are updated in place.
         let loss = loss.inner();
-        self.model = self.optimizer.step(self.model, &gradients, rate);
+        self.model = self.optimizer.step(std::mem::take(&mut self.model), &gradients, rate);
         self.model.absorb(moments, rows);
-        (self, Measured { loss, gradients })
+        Ok(Measured { loss, gradients })
     }
 }
 
@@ -73,16 +87,15 @@ pub struct Step {
 /// each one. This is how to compare a backend with another, or with another framework.
 pub fn trace(backend: &Backend, job: &Job, steps: usize) -> Result<Vec<Step>, Error> {
     job.check()?;
-    let feed = Feed::new(job.train, backend, job.batch_rows());
+    let feed = Feed::training(job, backend);
     let batches: Vec<_> = cut(job.train.rows(), job.batch_rows(), job.smallest_batch()).collect();
     let mut learner = Learner::new(backend, job);
     let mut trace = Vec::new();
     for places in batches.into_iter().cycle().take(steps) {
-        let measured;
-        (learner, measured) = learner.step(feed.batch(places), job.training.rate);
+        let measured = learner.step(feed.batch(places), job.training.rate)?;
         let mut readback = Readback::default();
         let loss = readback.request(&measured.loss);
-        let (gradients, network) = (measured.gradients.request(&mut readback), learner.model.request(&mut readback));
+        let (gradients, network) = (measured.gradients.request(&mut readback), learner.model().request(&mut readback));
         let read = readback.read()?;
         trace.push(Step { loss: read[loss][0], gradients: gradients(&read), network: network(&read) });
     }

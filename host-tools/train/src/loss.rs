@@ -10,16 +10,6 @@ pub(crate) enum Loss {
     SquaredError,
 }
 
-impl Loss {
-    pub(crate) fn for_targets(targets: &Targets, positive_weight: f32) -> Self {
-        match targets {
-            Targets::Binary(_) => Self::BinaryCrossEntropy { positive_weight },
-            Targets::Classes { .. } => Self::CrossEntropy,
-            Targets::Numbers(_) => Self::SquaredError,
-        }
-    }
-}
-
 /// Writes what `row` should give into `wanted`, which has one place for each output.
 pub(crate) fn write_target(targets: &Targets, row: usize, wanted: &mut [f32]) {
     match targets {

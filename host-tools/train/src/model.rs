@@ -14,7 +14,7 @@ const NORM_MOMENTUM: f32 = 0.1;
 
 /// Every tensor has rank 2; what there is one of for each output is a single row. A model whose parameters are
 /// tracked by autodiff is in training mode, and any other is in eval mode.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Model {
     layers: Vec<Dense>,
 }
@@ -114,6 +114,16 @@ impl Model {
             norm: layer.norm.map(|norm| Norm { scale: change(norm.scale), shift: change(norm.shift), ..norm }),
         });
         Self { layers: layers.collect() }
+    }
+
+    pub(crate) fn weights(&self) -> impl Iterator<Item = &Tensor<2>> {
+        self.layers.iter().map(|layer| &layer.weights)
+    }
+
+    /// Replaces the weights of each layer, given its index.
+    pub(crate) fn map_weights(self, change: impl Fn(usize, Tensor<2>) -> Tensor<2>) -> Self {
+        let layers = self.layers.into_iter().enumerate();
+        Self { layers: layers.map(|(index, layer)| Dense { weights: change(index, layer.weights), ..layer }).collect() }
     }
 
     /// Asks for all numbers, and returns what builds a network from them once they have been read.

@@ -3,7 +3,7 @@
 use emberling_data::settings::{NetworkSettings, TrainingSettings};
 use emberling_data::{Examples, Targets, Train, Validation};
 use emberling_model::Network;
-use emberling_train::{Backend, BackendChoice, Job, outputs, reference_outputs, trace};
+use emberling_train::{Backend, BackendChoice, Job, outputs, reference_gradients, reference_outputs, trace};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
@@ -81,6 +81,33 @@ fn fused_steps_equal_composed_ones() {
         assert_close(&[fused[0].loss, fused[1].loss], &[composed[0].loss, composed[1].loss], seed);
         let (network, features) = (&fused[1].network, &case.train.features);
         assert_close(&outputs(network, features), &reference_outputs(network, features), seed);
+    }
+}
+
+#[test]
+fn fused_gradients_equal_those_of_stock_modules() {
+    for seed in 0..12 {
+        let mut case = Case::random(seed);
+        (case.network.batch_norm, case.network.dropout) = (false, 0.0);
+        // Too small a rate to move a weight, so the step's network is the one that its gradient belongs to.
+        case.training.rate = 1e-20;
+        let job = case.job();
+        let step = &trace(&backend(BackendChoice::Cpu), &job, 1).unwrap()[0];
+        let (loss, gradients) =
+            reference_gradients(&step.network, &case.train.features, &case.train.targets, job.positive_weight);
+        assert_close(&[step.loss], &[loss], seed);
+        assert_close(&numbers(&step.gradients), &numbers(&gradients), seed);
+    }
+}
+
+#[test]
+fn rounded_weights_agree() {
+    for seed in 0..4 {
+        let case = Case::random(seed);
+        let job = Job { weight_bits: Some(4), ..case.job() };
+        let [fused, composed] =
+            [BackendChoice::Cpu, BackendChoice::NdArray].map(|choice| trace(&backend(choice), &job, 1).unwrap());
+        assert_close(&numbers(&fused[0].gradients), &numbers(&composed[0].gradients), seed);
     }
 }
 

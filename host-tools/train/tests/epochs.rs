@@ -2,8 +2,11 @@
 
 use std::ops::ControlFlow;
 
+use emberling::Precision;
 use emberling_data::settings::{NetworkSettings, Optimizer, Schedule, TrainingSettings};
 use emberling_data::{Examples, Targets, Train, Validation};
+use emberling_model::round_weights;
+use emberling_train::faulty::{self, Fault};
 use emberling_train::{Backend, BackendChoice, Error, Job, Stop, Trained, outputs, train};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -154,6 +157,49 @@ fn balance_weighs_positives_by_the_training_rows() {
     let mut case = Case::new(40, |signal| Targets::Binary((0..signal.len()).map(|row| u32::from(row < 8)).collect()));
     (case.training.balance, case.training.epochs) = (true, 1);
     assert_eq!(case.run().positive_weight, 2.5);
+}
+
+#[test]
+fn rounding_in_the_loop_gives_weights_that_an_export_keeps() {
+    let case = Case::new(500, Targets::Numbers);
+    let input_steps = [0.01, 0.04, 0.02, 0.01, 0.03, 0.01];
+    let error_after_export = |mut trained: Trained| {
+        for (index, layer) in trained.network.layers.iter_mut().enumerate() {
+            for row in layer.weights.chunks_mut(layer.inputs) {
+                round_weights(row, if index == 0 { &input_steps } else { &[] }, Precision::Int4);
+            }
+        }
+        squared_error(&outputs(&trained.network, &case.validation.features), &case.validation.targets)
+    };
+    let aware = run(&Job { weight_bits: Some(4), input_steps: &input_steps, ..case.job() }).unwrap();
+    let promised = aware.history[aware.best_epoch - 1].validation_loss;
+    let (aware, unaware) = (error_after_export(aware), error_after_export(case.run()));
+    assert!((aware / promised - 1.0).abs() < 0.1 && aware < 0.7 * unaware, "{promised} {aware} {unaware}");
+}
+
+#[test]
+fn soft_targets_stand_in_for_the_labels() {
+    let mut case = Case::new(300, signs);
+    case.training.epochs = 1;
+    (case.training.batch, case.training.rate) = (Some(4), 0.003);
+    let trained = run(&Job { soft_targets: Some(&[0.8; 300]), ..case.job() }).unwrap();
+    let logits = outputs(&trained.network, &case.validation.features);
+    let mean = logits.iter().map(|logit| 1.0 / (1.0 + (-logit).exp())).sum::<f32>() / logits.len() as f32;
+    assert!((mean - 0.8).abs() < 0.02, "{mean}");
+    assert!(run(&Job { soft_targets: Some(&[1.8; 300]), ..case.job() }).is_err());
+}
+
+#[test]
+fn each_deliberate_fault_does_its_damage() {
+    let case = Case::new(500, Targets::Numbers);
+    let last = |trained: Trained| *trained.history.last().unwrap();
+    let sound = last(case.run());
+    let broadcast = last(faulty::train(Fault::TargetsBroadcast, &case.job()).unwrap());
+    let uncleared = last(faulty::train(Fault::GradientsNeverCleared, &case.job()).unwrap());
+    // The targets' variance is about 1.8.
+    assert!(sound.validation_loss < 0.1 && broadcast.validation_loss > 1.4, "{sound:?} {broadcast:?}");
+    assert!(uncleared.validation_loss > 3.0 * sound.validation_loss, "{uncleared:?}");
+    assert!(uncleared.gradient_norm > 10.0 * sound.gradient_norm, "{uncleared:?}");
 }
 
 #[test]

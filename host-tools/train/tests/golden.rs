@@ -1,12 +1,13 @@
 //! Training against traces from PyTorch, on every backend.
 
 use std::io::Write;
+use std::ops::ControlFlow;
 
 use emberling::stopping::{EarlyStopping, Plateau, Verdict};
 use emberling_data::settings::{NetworkSettings, TrainingSettings};
 use emberling_data::{Examples, Targets, Train, Validation};
 use emberling_model::{BatchNorm, Layer, Network};
-use emberling_train::{Backend, BackendChoice, Job, Step, outputs, reference_outputs, trace};
+use emberling_train::{Backend, BackendChoice, Job, Step, outputs, reference_outputs, trace, train};
 use serde_json::{Value, json};
 
 const TRACES: [&str; 5] =
@@ -139,6 +140,22 @@ fn matches_pytorch(backend: &Backend, tolerance: f32) {
     hits_the_fixed_points(backend);
 }
 
+/// The traces have neither, and a GPU does both on the device.
+fn shuffles_and_drops_as_the_cpu_does(backend: &Backend) {
+    let golden = golden("mse_sgd_momentum_batch1");
+    let rows = Examples { width: 5, features: flat(&golden["x"]), targets: Targets::Numbers(flat(&golden["y"])) };
+    let (rows, validation) = (Train::new(rows.clone()), Validation::new(rows));
+    let network = serde_json::from_value(json!({ "hidden": [8, 6], "dropout": 0.3 })).unwrap();
+    let training = serde_json::from_value(json!({ "optimizer": "sgd", "rate": 0.1, "batch": 8, "epochs": 2 })).unwrap();
+    let job = Job::new(&rows, &validation, &network, &training, 0);
+    let [found, expected] = [backend, &Backend::select(BackendChoice::Cpu).unwrap()].map(|backend| {
+        let history = train(backend, &job, &mut |_| ControlFlow::Continue(())).unwrap().history;
+        let numbers = history.iter().flat_map(|epoch| [epoch.train_loss, epoch.validation_loss, epoch.gradient_norm]);
+        numbers.map(|number| number as f32).collect::<Vec<_>>()
+    });
+    assert_close(&found, &expected, 1e-4, "the history");
+}
+
 #[test]
 fn cpu_matches_pytorch() {
     matches_pytorch(&Backend::select(BackendChoice::Cpu).unwrap(), 1e-5);
@@ -152,7 +169,10 @@ fn ndarray_matches_pytorch() {
 #[test]
 fn gpu_matches_pytorch() {
     match Backend::select(BackendChoice::Gpu) {
-        Ok(gpu) => matches_pytorch(&gpu, 1e-4),
+        Ok(gpu) => {
+            matches_pytorch(&gpu, 1e-4);
+            shuffles_and_drops_as_the_cpu_does(&gpu);
+        }
         Err(error) => {
             assert!(std::env::var_os("EMBERLING_SKIP_NOTHING").is_none(), "{error}");
             // Written past the test runner's capture, which would hide it.

@@ -1,4 +1,4 @@
-//! An optimizer step in one pass over a parameter.
+//! Changes to a parameter, each in one pass: an optimizer step, and rounding.
 
 use super::lanes::vectorized;
 use super::team;
@@ -37,4 +37,16 @@ fn step(update: Update, values: &mut [f32], gradient: &[f32], first: &mut [f32],
             }
         }
     }
+}
+
+/// Moves each weight to the nearest multiple of its place in `grid`, from `-top - 1` to `top` times that.
+pub(crate) fn round(weights: &mut [f32], grid: &[f32], top: f32) {
+    vectorized(
+        #[inline(always)]
+        || {
+            for (weight, grid) in weights.iter_mut().zip(grid) {
+                *weight = (*weight / grid).round_ties_even().clamp(-top - 1.0, top) * grid;
+            }
+        },
+    );
 }

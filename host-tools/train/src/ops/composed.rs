@@ -56,3 +56,7 @@ pub(super) fn update(state: [Tensor<2>; 3], gradient: Tensor<2>, update: Update)
         }
     }
 }
+
+pub(super) fn round(weights: Tensor<2>, grid: Tensor<2>, top: f32) -> Tensor<2> {
+    (weights / grid.clone()).round().clamp(-top - 1.0, top) * grid
+}

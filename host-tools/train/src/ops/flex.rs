@@ -84,6 +84,11 @@ impl Untracked for Flex {
         norm::moments(floats(&input), width(&input)).map(|row| matrix(row, width(&input))).into()
     }
 
+    fn round_to_grid(mut weights: FlexTensor, grid: FlexTensor, top: f32) -> FlexTensor {
+        update::round(floats_mut(&mut weights), floats(&grid), top);
+        weights
+    }
+
     fn optimizer_step(
         mut value: FlexTensor,
         mut first: FlexTensor,

@@ -37,6 +37,8 @@ pub(super) trait Differentiable: Backend {
 pub(super) trait Untracked: Backend {
     fn column_moments(input: FloatTensor<Self>) -> (FloatTensor<Self>, FloatTensor<Self>);
 
+    fn round_to_grid(weights: FloatTensor<Self>, grid: FloatTensor<Self>, top: f32) -> FloatTensor<Self>;
+
     fn optimizer_step(
         value: FloatTensor<Self>,
         first: FloatTensor<Self>,
@@ -74,4 +76,8 @@ pub(super) fn update(state: [Tensor<2>; 3], gradient: Tensor<2>, update: Update)
     let [value, first, second] = state.map(Tensor::into_dispatch);
     let state = Dispatch::optimizer_step(value, first, second, gradient.into_dispatch(), update);
     <[_; 3]>::from(state).map(Tensor::from_dispatch)
+}
+
+pub(super) fn round(weights: Tensor<2>, grid: Tensor<2>, top: f32) -> Tensor<2> {
+    Tensor::from_dispatch(Dispatch::round_to_grid(weights.into_dispatch(), grid.into_dispatch(), top))
 }

@@ -30,3 +30,8 @@ pub(crate) fn loss(outputs: Tensor<2>, targets: Tensor<2>, loss: Loss) -> Tensor
 pub(crate) fn update(state: [Tensor<2>; 3], gradient: Tensor<2>, update: Update) -> [Tensor<2>; 3] {
     (if is_flex(&gradient) { fused::update } else { composed::update })(state, gradient, update)
 }
+
+/// Each weight's nearest multiple of its place in `grid`, from `-top - 1` to `top` times that.
+pub(crate) fn round(weights: Tensor<2>, grid: Tensor<2>, top: f32) -> Tensor<2> {
+    (if is_flex(&weights) { fused::round } else { composed::round })(weights, grid, top)
+}
