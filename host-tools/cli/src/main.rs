@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod output;
+mod training;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -22,6 +23,11 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    // Without a desktop, Mesa's layer that picks the display's GPU prints an "error" whenever wgpu starts.
+    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // SAFETY: no other thread exists yet.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
     match Cli::parse().command.run() {
         Ok(()) => ExitCode::SUCCESS,
         // A reader such as `head` has seen all that it wants.

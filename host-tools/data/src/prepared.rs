@@ -107,6 +107,11 @@ impl Prepared {
         Ok(HeldOut { features, truth: source.truth(&rows), rows })
     }
 
+    /// What was decided from the table, in words.
+    pub fn notes(&self, source: &Source) -> Vec<String> {
+        [&source.notes[..], &self.plan.notes].concat()
+    }
+
     /// The source's recipe with every decision written out, so that it gives this run again.
     pub fn recipe(&self, source: &Source) -> Recipe {
         let mut recipe = source.recipe.clone();

@@ -1,1 +1,122 @@
 //! `SOURCE`, for commands that train.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use emberling_data::recipe::{SplitBy, Task};
+use emberling_data::{Recipe, Source};
+use emberling_train::{BackendChoice, Job};
+
+use super::rows::DialectArgs;
+
+/// A recipe or a table, and what overrides it.
+#[derive(clap::Args, Default)]
+pub struct SourceArgs {
+    /// churn, fashion, concrete, a recipe (.toml), or a table together with --target
+    pub source: PathBuf,
+    /// The column of a table to predict
+    #[arg(long, value_name = "COLUMN")]
+    pub target: Option<String>,
+    /// The table or folder of IDX files for a recipe
+    #[arg(long, value_name = "PATH", conflicts_with = "target")]
+    pub data: Option<PathBuf>,
+    /// The kind of answer [default: found from the target column]
+    #[arg(long, requires = "target")]
+    pub task: Option<TaskArg>,
+    /// Columns of a table to leave out
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "target")]
+    pub ignore: Vec<String>,
+    /// Keep rows that agree on these columns on one side of the split
+    #[arg(long, value_name = "A,B", value_delimiter = ',', group = "splitting")]
+    pub group: Vec<String>,
+    /// Train on the oldest rows by this column, and test on the newest
+    #[arg(long, value_name = "COLUMN", group = "splitting")]
+    pub time: Option<String>,
+    /// How to split the rows [default: as the recipe says, or auto]
+    #[arg(long, group = "splitting")]
+    pub split: Option<SplitArg>,
+    /// Seeds the split and the training [default: as the recipe says, or 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The most passes over the training rows
+    #[arg(long, value_name = "N")]
+    pub epochs: Option<NonZeroUsize>,
+    /// The most CPU threads to use; it never changes the result [default: all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// Where Burn computes
+    #[arg(long, value_name = "auto|gpu|cpu|ndarray", default_value = "auto")]
+    pub backend: BackendChoice,
+    #[command(flatten)]
+    pub dialect: DialectArgs,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy)]
+pub enum TaskArg {
+    Binary,
+    Classes,
+    Regression,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy)]
+pub enum SplitArg {
+    /// Keep duplicates, rows with the same ID, and siblings on one side
+    Auto,
+    /// Treat all rows as independent
+    Random,
+}
+
+impl SourceArgs {
+    /// Reads the recipe and its table, and limits this process to `--threads`.
+    pub fn open(&self) -> Result<Source> {
+        if let Some(threads) = self.threads {
+            rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
+        }
+        Ok(Source::open(self.recipe()?)?)
+    }
+
+    /// `job` under `--threads`.
+    pub fn limit<'a>(&self, job: Job<'a>) -> Job<'a> {
+        Job { threads: self.threads.map_or(job.threads, usize::from), ..job }
+    }
+
+    fn recipe(&self) -> Result<Recipe> {
+        let is_recipe = self.source.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
+        let mut recipe = match (self.source.to_str().and_then(Recipe::built_in), &self.target) {
+            (Some(recipe), None) => recipe?,
+            (None, None) if is_recipe => Recipe::load(&self.source)?,
+            (_, Some(target)) if self.source.exists() && !is_recipe => Recipe::for_table(&self.source, target),
+            (built_in, Some(_)) if built_in.is_some() || is_recipe => {
+                bail!("a recipe states its own target; leave out --target")
+            }
+            _ if self.source.exists() => {
+                bail!("say which column of {} to predict, with --target COLUMN", self.source.display())
+            }
+            _ => bail!(
+                "{} is neither a file nor one of the built-in recipes churn, fashion and concrete",
+                self.source.display()
+            ),
+        };
+        recipe.data.path = self.data.clone().or(recipe.data.path);
+        recipe.data.dialect = self.dialect.dialect().or(&recipe.data.dialect);
+        recipe.seed = self.seed.unwrap_or(recipe.seed);
+        recipe.epochs = self.epochs.map(NonZeroUsize::get);
+        recipe.inputs.ignore.extend_from_slice(&self.ignore);
+        if let Some(task) = self.task {
+            recipe.target.task = Some(match task {
+                TaskArg::Binary => Task::Binary,
+                TaskArg::Classes => Task::Classes,
+                TaskArg::Regression => Task::Regression,
+            });
+        }
+        recipe.split.by = match (self.split, &self.time) {
+            (Some(SplitArg::Auto), _) => SplitBy::Auto,
+            (Some(SplitArg::Random), _) => SplitBy::Random,
+            (None, Some(column)) => SplitBy::Time(column.clone()),
+            (None, None) if !self.group.is_empty() => SplitBy::Group(self.group.clone()),
+            (None, None) => recipe.split.by,
+        };
+        Ok(recipe)
+    }
+}

@@ -1,8 +1,78 @@
 //! `emberling train`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use anyhow::{Result, bail};
+use emberling_data::Source;
+use emberling_study::{Start, make_checkpoint};
+use emberling_train::{Backend, Job, Stop, Trained};
+
+use crate::arguments::source::SourceArgs;
+use crate::output::{Output, note};
+use crate::training::folder::RunFolder;
+use crate::training::interruption::Interruption;
+use crate::training::progress::EpochBar;
+use crate::training::summary::Summary;
+
+/// The least time between two saves of the best weights so far, which outlive a kill or a power cut.
+const SAVE_INTERVAL: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder for model.ckpt, recipe.toml, metrics.json and report.html [default: a new one under runs/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let (summary, _) = train(&args.source.open()?, &args.source, args.out)?;
+    args.output.print(&summary, &summary)
+}
+
+/// Trains `source` and writes the run's files.
+pub fn train(source: &Source, args: &SourceArgs, out: Option<PathBuf>) -> Result<(Summary, RunFolder)> {
+    let start = Start::new(source)?;
+    start.prepared.notes(source).iter().for_each(note);
+    let backend = Backend::select(args.backend)?;
+    note(format_args!("Training on {backend}."));
+    let folder = RunFolder::create(out, &source.recipe.name)?;
+
+    let unfinished = folder.unfinished_checkpoint();
+    let trained = train_saving_best(&start, &backend, &args.limit(start.job()), &unfinished)?;
+    let run = start.finish(trained)?;
+    let summary = Summary::new(&run, &backend, &folder);
+    folder.write(&run, &summary)?;
+    if unfinished != folder.checkpoint() && unfinished.exists() {
+        std::fs::remove_file(unfinished)?;
+    }
+    Ok((summary, folder))
+}
+
+fn train_saving_best(start: &Start, backend: &Backend, job: &Job, path: &Path) -> Result<Trained> {
+    let save = |network| -> Result<()> { Ok(make_checkpoint(start.source, &start.prepared, network)?.save(path)?) };
+    let (bar, interruption) = (EpochBar::new(job.training.epochs)?, Interruption::catch()?);
+    let (mut next_save, mut is_saved, mut saving) = (Instant::now() + SAVE_INTERVAL, false, Ok(()));
+    let trained = emberling_train::train(backend, job, &mut |progress| {
+        bar.show(&progress.epoch);
+        is_saved &= !progress.is_best;
+        let now = Instant::now();
+        if !is_saved && now >= next_save {
+            (saving, is_saved) = (save(progress.best_network()), true);
+            next_save = now + SAVE_INTERVAL.max(50 * now.elapsed());
+        }
+        if interruption.happened() || saving.is_err() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    saving?;
+    if trained.stop == Stop::Interrupted {
+        save(trained.network)?;
+        let (done, best) = (trained.history.len(), trained.best_epoch);
+        bail!("interrupted after epoch {done}; the best weights so far, of epoch {best}, are in {}", path.display());
+    }
+    Ok(trained)
 }

@@ -42,7 +42,7 @@ pub fn fit_feature(slot: u16, mut values: Vec<f32>, scale: bool) -> Option<Featu
 }
 
 /// The mean and the population standard deviation.
-pub(crate) fn moments(values: &[f32]) -> (f32, f32) {
+pub fn moments(values: &[f32]) -> (f32, f32) {
     let average =
         |of: &dyn Fn(f64) -> f64| values.iter().map(|&value| of(f64::from(value))).sum::<f64>() / values.len() as f64;
     let mean = average(&|value| value);

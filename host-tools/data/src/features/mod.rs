@@ -16,8 +16,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
-pub use bounds::fit_feature;
-pub(crate) use bounds::moments;
+pub use bounds::{fit_feature, moments};
 use compile::Compiled;
 pub use encode::PlanBuilder;
 use graph::Term;

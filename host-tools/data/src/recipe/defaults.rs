@@ -16,7 +16,7 @@ impl Recipe {
 
     /// The recipe's training settings, or those that suit this many training rows.
     pub fn training_for(&self, rows: usize) -> TrainingSettings {
-        self.training.clone().unwrap_or_else(|| {
+        let training = self.training.clone().unwrap_or_else(|| {
             let batch = (rows / 64).next_power_of_two().clamp(16, 256);
             // Small tables need many epochs to make enough steps; large ones have seen enough after a few.
             let epochs = (30_000 * batch / rows.max(1)).clamp(12, 400);
@@ -32,6 +32,7 @@ impl Recipe {
                 schedule: Schedule::Plateau { patience: (epochs / 24).max(1) },
                 balance: false,
             }
-        })
+        });
+        TrainingSettings { epochs: self.epochs.unwrap_or(training.epochs), ..training }
     }
 }

@@ -50,6 +50,9 @@ pub struct Recipe {
     pub training: Option<TrainingSettings>,
     /// Costs for the report's retention view.
     pub retention: Option<Retention>,
+    /// Overrides `training.epochs`, whether that is stated or left to be decided.
+    #[serde(skip)]
+    pub epochs: Option<usize>,
 }
 
 /// Where the rows are.
@@ -210,6 +213,7 @@ impl Recipe {
             network: None,
             training: None,
             retention: None,
+            epochs: None,
         }
     }
 

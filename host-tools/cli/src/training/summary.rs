@@ -1,0 +1,96 @@
+//! The result of a run, as JSON and as text.
+
+use std::fmt;
+
+use emberling_data::metrics::Metrics;
+use emberling_study::findings::Finding;
+use emberling_study::{Run, review};
+use emberling_train::{Backend, Stop};
+use serde::Serialize;
+
+use super::folder::RunFolder;
+
+#[derive(Serialize)]
+pub struct Summary {
+    backend: &'static str,
+    seed: u64,
+    widths: Vec<usize>,
+    parameters: usize,
+    rows: RowCounts,
+    grouped_by: Vec<String>,
+    epochs_run: usize,
+    best_epoch: usize,
+    stopped_by: &'static str,
+    train_seconds: f64,
+    classes: Vec<String>,
+    test: Metrics,
+    baseline: Metrics,
+    pub findings: Vec<Finding>,
+    pub notes: Vec<String>,
+    out: String,
+}
+
+#[derive(Serialize)]
+struct RowCounts {
+    train: usize,
+    validation: usize,
+    test: usize,
+}
+
+impl Summary {
+    pub fn new(run: &Run, backend: &Backend, folder: &RunFolder) -> Self {
+        let Run { source, prepared, trained, checkpoint, .. } = run;
+        Self {
+            backend: backend.name(),
+            seed: source.recipe.seed,
+            widths: checkpoint.network.widths(),
+            parameters: checkpoint.network.parameters(),
+            rows: RowCounts {
+                train: prepared.train.rows(),
+                validation: prepared.validation.rows(),
+                test: run.test.rows.len(),
+            },
+            grouped_by: source.groups.columns.clone(),
+            epochs_run: trained.history.len(),
+            best_epoch: trained.best_epoch,
+            stopped_by: match trained.stop {
+                Stop::Epochs => "the last epoch",
+                Stop::Patience => "early stopping",
+                Stop::TargetAccuracy => "the target accuracy",
+                Stop::Interrupted => "an interruption",
+                Stop::Diverged => "divergence",
+            },
+            train_seconds: trained.seconds,
+            classes: checkpoint.labels.clone(),
+            test: run.metrics.clone(),
+            baseline: run.baseline.clone(),
+            findings: review::findings(run),
+            notes: prepared.notes(source),
+            out: folder.path().display().to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { parameters, epochs_run, best_epoch, stopped_by, train_seconds, rows, out, .. } = self;
+        let widths = self.widths.iter().map(usize::to_string).collect::<Vec<_>>().join("-");
+        writeln!(f, "Trained {widths} ({parameters} parameters) on {} rows in {train_seconds:.1} s.", rows.train)?;
+        writeln!(
+            f,
+            "Kept epoch {best_epoch} of {epochs_run}, chosen on {} rows; stopped by {stopped_by}.\n",
+            rows.validation
+        )?;
+        writeln!(
+            f,
+            "On {} test rows:\n{}\n",
+            rows.test,
+            self.test.display(Some(&self.baseline), &self.classes).to_string().trim_end()
+        )?;
+        if self.findings.is_empty() {
+            writeln!(f, "No findings.")?;
+        }
+        self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
+        writeln!(f, "Wrote model.ckpt, recipe.toml, metrics.json and report.html to {out}")
+    }
+}

@@ -1,0 +1,58 @@
+//! From a trained network to a checkpoint that can be exported without the data.
+
+use emberling::{Expected, Flags, Head};
+use emberling_data::features::moments;
+use emberling_data::metrics::calibrate;
+use emberling_data::{Prepared, Rows, Source};
+use emberling_model::{Calibration, Checkpoint, Network, Origin, Provenance};
+
+use crate::{Result, measure_quality};
+
+/// Validation rows beyond this many say nothing new about quantization.
+const QUALITY_ROWS: usize = 3_000;
+
+/// Calibrates `network`: activation ranges on the training rows, and probabilities and precisions on the validation rows.
+pub fn make_checkpoint(source: &Source, prepared: &Prepared, network: Network) -> Result<Checkpoint> {
+    let outputs = emberling_train::outputs(&network, &prepared.validation.features);
+    let head = calibrate(prepared.head, &outputs, &prepared.validation.targets);
+    let mut recipe = prepared.recipe(source);
+    recipe.data.path = None;
+    let mut checkpoint = Checkpoint {
+        calibration: Calibration::measure(&network, &prepared.plan.plan()?, &prepared.train.features),
+        network,
+        plan: prepared.plan.bytes.clone(),
+        feature_names: prepared.plan.names.clone(),
+        head,
+        target: recipe.target.column.clone(),
+        labels: source.classes().to_vec(),
+        id_column: recipe.data.id.clone(),
+        quality: Vec::new(),
+        expected: Some(expected(head, &outputs, &prepared.validation_flags)),
+        provenance: Provenance {
+            origin: Origin::Trained,
+            recipe: recipe.to_toml(&[])?,
+            seed: recipe.seed,
+            data_digest: source.table.digest(),
+            metrics: Default::default(),
+        },
+    };
+    let rows = &prepared.validation_rows;
+    let sample = Rows::new(rows.iter().copied().step_by(rows.len().div_ceil(QUALITY_ROWS)).collect());
+    checkpoint.quality = measure_quality(&checkpoint, &source.table, &sample, &source.truth(&sample))?;
+    Ok(checkpoint)
+}
+
+/// What a device's drift counters are compared with, from some rows' outputs and flags.
+pub fn expected(head: Head, outputs: &[f32], flags: &[Flags]) -> Expected {
+    let share = |flag: fn(&Flags) -> Option<u16>| flags.iter().filter_map(flag).count() as f32 / flags.len() as f32;
+    let answer = |logits: &[f32]| head.probability(logits).or(head.value(logits)).unwrap_or(logits[0]);
+    let (answer_mean, answer_deviation) =
+        moments(&outputs.chunks(outputs.len() / flags.len()).map(answer).collect::<Vec<_>>());
+    Expected {
+        missing: share(|flags| flags.missing),
+        unknown: share(|flags| flags.unknown),
+        clipped: share(|flags| flags.clipped),
+        answer_mean,
+        answer_deviation,
+    }
+}

@@ -1,0 +1,28 @@
+//! Why a run failed.
+
+/// Why a run failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The recipe or its table cannot be used.
+    #[error(transparent)]
+    Data(#[from] emberling_data::Error),
+    /// The table cannot be read.
+    #[error(transparent)]
+    Table(#[from] emberling_table::Error),
+    /// Training failed.
+    #[error(transparent)]
+    Train(#[from] emberling_train::Error),
+    /// The model cannot be stored or exported.
+    #[error(transparent)]
+    Model(#[from] emberling_model::Error),
+    /// The runtime refused the model or a record.
+    #[error(transparent)]
+    Runtime(#[from] emberling::Error),
+    /// The report cannot be made.
+    #[error(transparent)]
+    Report(#[from] emberling_report::Error),
+}
+
+/// The result of this crate's fallible functions.
+pub type Result<T> = std::result::Result<T, Error>;
