@@ -101,6 +101,28 @@ impl Board {
         }
     }
 
+    /// All of its flash, of which the firmware takes some. A board with an operating system has no fixed size.
+    pub fn flash_bytes(self) -> Option<usize> {
+        self.kibibytes().map(|(flash, _)| flash << 10)
+    }
+
+    /// All of its RAM, of which the firmware's stack takes some.
+    pub fn ram_bytes(self) -> Option<usize> {
+        self.kibibytes().map(|(_, ram)| ram << 10)
+    }
+
+    fn kibibytes(self) -> Option<(usize, usize)> {
+        Some(match self {
+            Self::Sim | Self::LinuxArm64 => return None,
+            Self::Mps2An386 | Self::Riscv32 => (4096, 4096),
+            Self::Microbit => (256, 16),
+            Self::Mps3An547 => (4608, 2560),
+            Self::Nrf52840Dk => (1024, 256),
+            Self::Pico => (2048, 256),
+            Self::Pico2 => (4096, 512),
+        })
+    }
+
     /// The compiler's flags for its firmware. The runtime chooses its kernel by the CPU that they name.
     pub fn rustflags(self) -> Vec<&'static str> {
         let own: &[&str] = match self {

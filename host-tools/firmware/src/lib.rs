@@ -36,6 +36,7 @@ pub use compile::{Program, cargo};
 pub use cost::{Cost, Count};
 pub use elf::Elf;
 pub use emulator::Emulator;
+pub use emberling_attachment::Task;
 pub use error::Error;
 pub use harness::{Case, Harness, Work};
 pub use inputs::{Dense, Inputs};
