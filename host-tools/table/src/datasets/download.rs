@@ -67,6 +67,10 @@ fn published(dataset: Dataset) -> (&'static str, Vec<Download<'static>>) {
 /// `announce` hears each address before it is asked.
 pub fn get(dataset: Dataset, folder: &Path, mirror: Option<&str>, mut announce: impl FnMut(&str)) -> Result<PathBuf> {
     // This fails only if a provider is installed already.
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, which public files with pinned digests do not need"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let patience = Some(Duration::from_secs(30));
     let config = Agent::config_builder().timeout_connect(patience).timeout_recv_response(patience);

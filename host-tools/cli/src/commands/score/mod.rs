@@ -1,0 +1,89 @@
+//! `emberling score`: a prediction for each row, as CSV.
+
+mod flags;
+mod lines;
+mod top;
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+
+use anyhow::{Result, ensure};
+use emberling::{Head, Layout, Scorer};
+use emberling_table::{Batch, Part, Stream};
+
+use crate::arguments::model::ModelArgs;
+use crate::arguments::rows::DataArgs;
+use crate::output::note;
+use lines::{Format, Lines};
+use top::Top;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    data: DataArgs,
+    /// Write only the N rows of highest probability (for a regression, of highest prediction), highest first
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
+    /// Predict the second class when its calibrated probability is at least P [default: the recipe's threshold]
+    #[arg(long, value_name = "P", value_parser = probability)]
+    threshold: Option<f32>,
+    /// Add the network's raw outputs
+    #[arg(long)]
+    logits: bool,
+    /// Threads to use [default: one for each core, up to 32]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+/// Past this, reading the file is the limit, and more threads only take more memory.
+const MOST_THREADS: usize = 32;
+
+fn probability(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|number| (0.0..=1.0).contains(number)).ok_or("expected a probability from 0 to 1")
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let bytes = args.model.image(Layout::NATIVE)?;
+    let image = bytes.image();
+    let two_classes = matches!(image.head(), Head::Binary { .. });
+    ensure!(two_classes || args.threshold.is_none(), "--threshold needs a model with two classes, and this is not one");
+
+    let stream = Stream::open(&args.data.data, Part::Test, &args.data.dialect.dialect())?;
+    let id = image.id_column().map(|name| stream.look_up(name)).transpose()?.flatten();
+    let format = Format::new(&image, id, &args);
+    let score = |batch: Batch| {
+        let (mut lines, mut memory) = (Lines::default(), vec![0; image.ram_bytes()]);
+        let mut scorer = Scorer::new(&image, &mut memory)?;
+        batch.records(|record| {
+            format.write(&mut lines, &record, scorer.score(record.values)?);
+            anyhow::Ok(())
+        })?;
+        anyhow::Ok(lines)
+    };
+
+    // The header waits for the first rows, so that a table that is refused at once leaves no output.
+    let (mut out, mut header) = (io::stdout().lock(), format.header());
+    let (mut top, mut rows, mut flagged) = (args.top.map(Top::new), 0, 0);
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    stream.map(&image.plan(), args.threads.map_or(cores.min(MOST_THREADS), usize::from), score, |lines| {
+        (rows, flagged) = (rows + lines.rows(), flagged + lines.flagged);
+        match &mut top {
+            Some(top) => lines.ranked().for_each(|(rank, line)| top.offer(rank, line)),
+            None => [&std::mem::take(&mut header), &lines.text]
+                .iter()
+                .try_for_each(|text| out.write_all(text.as_bytes()))?,
+        }
+        Ok(())
+    })?;
+    let mut out = io::BufWriter::new(out);
+    std::iter::once(header)
+        .chain(top.into_iter().flat_map(Top::into_lines))
+        .try_for_each(|line| out.write_all(line.as_bytes()))?;
+    out.flush()?;
+    if flagged > 0 {
+        note(format_args!("{flagged} of {rows} rows had a missing, unknown or clipped value; see the flags column"));
+    }
+    Ok(())
+}
