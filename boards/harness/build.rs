@@ -10,7 +10,7 @@ fn main() {
         "riscv32imac-unknown-none-elf" => ("riscv32", "riscv32.x"),
         _ => return,
     };
-    println!("cargo::rustc-link-search={}/../{board}", env!("CARGO_MANIFEST_DIR"));
+    println!("cargo::rustc-link-search={}/../{board}", env::var("CARGO_MANIFEST_DIR").unwrap_or_default());
     println!("cargo::rustc-link-arg=-T{script}");
     println!("cargo::rerun-if-changed=../{board}/memory.x");
 }

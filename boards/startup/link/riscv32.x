@@ -5,8 +5,8 @@ REGION_ALIAS("REGION_DATA", RAM);
 REGION_ALIAS("REGION_BSS", RAM);
 REGION_ALIAS("REGION_HEAP", RAM);
 REGION_ALIAS("REGION_STACK", STACK);
-
-/* Nothing unwinds. Were these kept, the empty sections after them would follow their lead and get no address. */
-SECTIONS { /DISCARD/ : { *(.eh_frame .eh_frame_hdr) } }
 INCLUDE link.x
+
+/* An empty section is loaded only if the one before it is, and link.x ends with some that are not. */
+SECTIONS { .loaded : ALIGN(4) { LONG(0) } > FLASH }
 INCLUDE regions.x

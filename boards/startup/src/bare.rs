@@ -18,6 +18,7 @@ use crate::{Spare, SpareFlash};
 #[macro_export]
 macro_rules! main {
     ($run:path) => {
+        /// The entry point.
         #[$crate::entry]
         fn main() -> ! {
             // SAFETY: this is the only call, and `restart` does not come back here without a reset.
