@@ -16,9 +16,9 @@ const RUN: usize = 254;
 /// Completes the frame around a message of `length` bytes, which stands at [`HEAD`] in `buffer`.
 pub fn seal(buffer: &mut [u8], sequence: u32, length: usize) -> Option<&[u8]> {
     let frame = buffer.get_mut(..length.checked_add(OVERHEAD)?)?;
-    let (covered, sum) = frame.split_last_chunk_mut()?;
+    let (covered, sum) = frame.split_at_mut_checked(frame.len().wrapping_sub(size_of::<u32>()))?;
     *covered.first_chunk_mut()? = sequence.to_le_bytes();
-    *sum = CRC.checksum(covered).to_le_bytes();
+    *sum.first_chunk_mut()? = CRC.checksum(covered).to_le_bytes();
     Some(frame)
 }
 
