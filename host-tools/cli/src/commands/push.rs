@@ -1,8 +1,102 @@
 //! `emberling push`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::path::PathBuf;
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use anyhow::{Context, Result, bail};
+use emberling::Image;
+use emberling_deploy::{Error, SigningKey, next_counter};
+use emberling_firmware::Options;
+use emberling_model::Model;
+use indicatif::{ProgressBar, ProgressFinish};
+use serde_json::json;
+
+use crate::arguments::board::BoardArgs;
+use crate::arguments::model::ModelArgs;
+use crate::output::{Output, note};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    board: BoardArgs,
+    /// The signing key [default: $EMBERLING_KEY, or the one that `new` and `flash` create]
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// Sign an image that is signed already, to go back to an older model on purpose
+    #[arg(long)]
+    resign: bool,
+    /// Send an image as it is, even unsigned, and leave the verdict to the board
+    #[arg(long, conflicts_with = "resign")]
+    as_is: bool,
+    /// Keep the signed image, which can be pushed to other boards without the key
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// The model that an emulated board starts with [default: MODEL]
+    #[arg(long, value_name = "OLD", conflicts_with = "port")]
+    factory: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let (model, layout, emulated) = (args.model.load()?, args.board.board.layout(), args.board.port.is_none());
+    let (mut update, to_sign) = match &model {
+        Model::Image(image) if args.as_is || (image.image().signature().is_some() && !args.resign) => {
+            (args.model.precision.image(&model, image.image().layout())?, false)
+        }
+        _ if args.as_is => bail!("--as-is takes an image, and {} is a checkpoint", args.model.model.display()),
+        _ => (args.model.precision.image_to_ship(&model, layout)?, true),
+    };
+    let key = (to_sign || emulated).then(|| args.key(emulated)).transpose()?;
+
+    let mut factory = args
+        .factory
+        .as_ref()
+        .map_or_else(|| update.repacked(layout), |old| Model::load(old)?.image_for(None, layout))?;
+    if args.factory.is_none() {
+        factory.sign(0, |_| [0; 64]);
+    }
+    let public_key = key.as_ref().map(SigningKey::public);
+    let mut device = args.board.connect_with(&factory.image(), &Options { public_key, ..Options::default() })?;
+
+    if let Some(key) = key.filter(|_| to_sign) {
+        if device.info().public_key.is_some_and(|trusted| trusted != key.public()) {
+            bail!("the board accepts only images signed with another key; name that one with --key");
+        }
+        update = key.sign(&update, next_counter(device.info().counter));
+    }
+    let progress = ProgressBar::new(update.bytes().len() as u64).with_finish(ProgressFinish::AndClear);
+    match device.push(update.bytes(), |sent| progress.set_position(sent as u64)) {
+        Err(refusal @ Error::Refused(_)) => bail!("{refusal}. The board keeps its old model"),
+        pushed => pushed.context("the update did not finish; the board holds the old model or the new one, whole")?,
+    }
+    drop(progress);
+    if let Some(path) = &args.save {
+        update.save(path).context("the board took the update, but the signed image was not saved")?;
+    }
+    if emulated {
+        note("This was a rehearsal: an emulated board ends with the command. Name a real one with --port.");
+    }
+    print(args.output, &update.image(), args.board.board.name())
+}
+
+impl Args {
+    /// A rehearsal needs no stored key, and creates none.
+    fn key(&self, emulated: bool) -> Result<SigningKey> {
+        let path = self.key.clone().map_or_else(SigningKey::default_path, Ok)?;
+        Ok(if emulated && self.key.is_none() && !path.exists() {
+            SigningKey::generate()
+        } else {
+            SigningKey::load(path)?
+        })
+    }
+}
+
+fn print(output: Output, image: &Image, board: &str) -> Result<()> {
+    let (bytes, digest, counter) = (image.bytes().len(), format!("{:08x}", image.digest()), image.counter());
+    output.print(
+        &json!({ "board": board, "image_bytes": bytes, "digest": digest, "counter": counter }),
+        format_args!("{board} checked image {digest} ({bytes} bytes, update counter {counter}) and now serves it"),
+    )
 }

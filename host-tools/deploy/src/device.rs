@@ -1,0 +1,113 @@
+//! A device that has answered the handshake.
+
+use emberling::{Image, Value};
+use emberling_device::Drift;
+use emberling_device::link::{Info, Request, VERSION};
+use emberling_device::sim::{Setup, Simulator};
+use emberling_firmware::{Board, Emulator, Options};
+use serde::de::DeserializeOwned;
+
+use crate::session::{MESSAGE_LIMIT, Session, Work};
+use crate::{Error, Port, Simulated, Transport};
+
+/// A simulated, emulated or real board.
+pub struct Device<T = Box<dyn Transport>> {
+    pub(crate) session: Session<T>,
+    info: Info,
+}
+
+impl Device {
+    /// Starts `board`, in this process or in QEMU, with `image` as its factory model. It stops when it is dropped.
+    pub fn start(board: Board, image: &Image, options: &Options) -> Result<Self, Error> {
+        Self::connect(if board == Board::Sim {
+            let setup = Setup { public_key: options.public_key, allow_pull: options.allow_pull, ..Setup::default() };
+            Box::new(Simulated::from(Simulator::start(image.bytes(), setup)?))
+        } else {
+            Box::new(Emulator::start(board, image, options)?)
+        })
+    }
+
+    /// Connects to the real board on a serial port.
+    pub fn open(port: &str, baud: u32) -> Result<Self, Error> {
+        Self::connect(Box::new(Port::open(port, baud)?))
+    }
+}
+
+impl<T: Transport> Device<T> {
+    /// Shakes hands, which fails unless the device speaks this version of the protocol.
+    pub fn connect(transport: T) -> Result<Self, Error> {
+        let mut session = Session::new(transport);
+        let info = hello(&mut session)?;
+        Ok(Self { session, info })
+    }
+
+    /// What the device held at the last handshake.
+    pub fn info(&self) -> &Info {
+        &self.info
+    }
+
+    /// Shakes hands again.
+    pub fn refresh(&mut self) -> Result<&Info, Error> {
+        self.info = hello(&mut self.session)?;
+        Ok(&self.info)
+    }
+
+    /// Whether it serves `image`, signed or not.
+    pub fn holds(&self, image: &Image) -> bool {
+        self.info.digest == image.digest()
+    }
+
+    /// What leads to it.
+    pub fn transport(&mut self) -> &mut T {
+        &mut self.session.transport
+    }
+
+    /// How many times a request had to be sent again.
+    pub fn retries(&self) -> u64 {
+        self.session.retries
+    }
+
+    /// The digest of one layer's outputs for `record`. Layer 0 is the features.
+    pub fn layer_digest(&mut self, record: &[Value], layer: u16) -> Result<u32, Error> {
+        self.ask(Request::LayerDigest { layer }, &postcard::to_allocvec(record)?)
+    }
+
+    /// The ticks of the device's clock from a raw record to its outputs.
+    pub fn time(&mut self, record: &[Value]) -> Result<u32, Error> {
+        self.ask(Request::Time, &postcard::to_allocvec(record)?)
+    }
+
+    /// Reads the drift counters, and with `clear` starts them again.
+    pub fn drift(&mut self, clear: bool) -> Result<Drift, Error> {
+        self.ask(Request::Drift { clear }, &[])
+    }
+
+    /// The longest body that any request may have.
+    pub fn body_bytes(&self) -> usize {
+        // A request is its tag and at most one u32.
+        self.request_bytes().saturating_sub(6)
+    }
+
+    /// Sends any request, and gives the reply that follows its `Ok`.
+    pub fn request(&mut self, request: Request, body: &[u8], work: Work) -> Result<Vec<u8>, Error> {
+        let mut message = postcard::to_allocvec(&request)?;
+        message.extend_from_slice(body);
+        if message.len() > self.request_bytes() {
+            return Err(Error::RequestTooLong { bytes: message.len(), limit: self.request_bytes() });
+        }
+        self.session.call(&message, work)
+    }
+
+    fn request_bytes(&self) -> usize {
+        MESSAGE_LIMIT.min(self.info.request_bytes as usize)
+    }
+
+    fn ask<R: DeserializeOwned>(&mut self, request: Request, body: &[u8]) -> Result<R, Error> {
+        Ok(postcard::from_bytes(&self.request(request, body, Work::Brief)?)?)
+    }
+}
+
+fn hello(session: &mut Session<impl Transport>) -> Result<Info, Error> {
+    let reply = session.call(&postcard::to_allocvec(&Request::Hello { version: VERSION })?, Work::Brief)?;
+    Ok(postcard::from_bytes(&reply)?)
+}
