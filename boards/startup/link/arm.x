@@ -1,5 +1,5 @@
 INCLUDE link.x
-INCLUDE regions.x
+SECTIONS { INCLUDE regions.x } INSERT AFTER .uninit;
 
 /* The stack has a region of its own below the data, so that an overflow faults and corrupts nothing. */
 _stack_start = ORIGIN(STACK) + LENGTH(STACK);

@@ -6,7 +6,4 @@ REGION_ALIAS("REGION_BSS", RAM);
 REGION_ALIAS("REGION_HEAP", RAM);
 REGION_ALIAS("REGION_STACK", STACK);
 INCLUDE link.x
-
-/* An empty section is loaded only if the one before it is, and link.x ends with some that are not. */
-SECTIONS { .loaded : ALIGN(4) { LONG(0) } > FLASH }
-INCLUDE regions.x
+SECTIONS { INCLUDE regions.x } INSERT AFTER .stack;

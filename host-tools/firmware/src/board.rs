@@ -150,6 +150,11 @@ impl Board {
         Self::EMULATED.contains(&self)
     }
 
+    /// What compiling and emulating it take.
+    pub fn needs(self) -> Vec<Need> {
+        self.needs_to_build().into_iter().chain(self.needs_to_emulate()).collect()
+    }
+
     /// What compiling its firmware takes.
     pub fn needs_to_build(self) -> Vec<Need> {
         let Some(target) = self.target() else { return Vec::new() };

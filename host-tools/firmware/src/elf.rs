@@ -25,6 +25,7 @@ pub struct Elf {
     free_flash: usize,
     free_ram: usize,
     program_bytes: usize,
+    vector_bytes: usize,
 }
 
 fn malformed(what: impl ToString) -> Error {
@@ -42,6 +43,7 @@ impl Elf {
         let (free_flash, free_ram) = (between("_spare_start", "_spare_end")?, between("_free_start", "_free_end")?);
         let stored = |kind| matches!(kind, SectionKind::Text | SectionKind::ReadOnlyData | SectionKind::Data);
         let program_bytes = file.sections().filter(|part| stored(part.kind())).map(|part| part.size() as usize).sum();
+        let vector_bytes = file.section_by_name(".vector_table").map_or(0, |part| part.size() as usize);
         let mut functions: Vec<_> = (file.symbols())
             .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0)
             // The lowest bit marks Thumb code.
@@ -49,7 +51,7 @@ impl Elf {
             .map(|(start, size, name)| (start..start + size, name))
             .collect();
         functions.sort_by_key(|(addresses, _)| addresses.start);
-        Ok(Self { board, bytes, functions, free_flash, free_ram, program_bytes })
+        Ok(Self { board, bytes, functions, free_flash, free_ram, program_bytes, vector_bytes })
     }
 
     /// The board that it is for.
@@ -75,6 +77,14 @@ impl Elf {
     /// The bytes of code and constants, without the attachment.
     pub fn program_bytes(&self) -> usize {
         self.program_bytes
+    }
+
+    /// Of a harness, the bytes that are the runtime's: all but the vectors and the harness's own functions. The runtime
+    /// is charged with what both use. A Linux program's would be mostly its C library, so it has none.
+    pub(crate) fn runtime_bytes(&self) -> Option<usize> {
+        let is_own = |name: &str| ["harness", "attachment", "semihosting"].iter().any(|part| name.contains(part));
+        let own = self.functions.iter().filter(|(_, name)| is_own(name)).map(|(span, _)| span.end - span.start);
+        (self.board != Board::LinuxArm64).then(|| self.program_bytes - self.vector_bytes - own.sum::<u64>() as usize)
     }
 
     /// The names of its functions, as the linker knows them.

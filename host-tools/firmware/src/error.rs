@@ -21,6 +21,20 @@ pub enum Error {
         same = .0.stand_in().map_or("", Board::name)
     )]
     NotEmulated(Board),
+    /// The board is no chip that a probe could program.
+    #[error("{0} is not programmed through a probe; write its firmware to a file with `--out firmware.elf`")]
+    NoChip(Board),
+    /// The board's boot loader does not read this format.
+    #[error("{board} does not take {format} files; the Picos take .uf2, microbit and nrf52840-dk .hex, and all .elf")]
+    Format {
+        /// The board.
+        board: Board,
+        /// The format.
+        format: &'static str,
+    },
+    /// probe-rs failed, and has said why.
+    #[error("`probe-rs {0}` failed; check that the board is plugged in, and that `emberling doctor` lists its probe")]
+    Probe(&'static str),
     /// Cargo failed.
     #[error("the firmware for {board} does not compile:\n{output}")]
     Compile {

@@ -17,20 +17,24 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod bench;
 mod board;
 mod compile;
 mod cost;
+mod drive;
 mod elf;
 mod emulator;
 mod error;
 mod harness;
 mod inputs;
+mod probe;
 mod qemu;
 mod server;
 mod sources;
 mod timing;
 mod trace;
 
+pub use bench::Bench;
 pub use board::Board;
 pub use compile::{Program, cargo};
 pub use cost::{Cost, Count};
@@ -40,4 +44,5 @@ pub use emberling_attachment::Task;
 pub use error::Error;
 pub use harness::{Case, Harness, Work};
 pub use inputs::{Dense, Inputs};
+pub use probe::probes;
 pub use server::{Options, server};

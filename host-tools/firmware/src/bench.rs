@@ -1,0 +1,58 @@
+//! Everything that a model costs on one board.
+
+use std::thread;
+
+use emberling::{Image, Value};
+use serde::Serialize;
+
+use crate::{Cost, Count, Dense, Error, Harness, Inputs};
+
+/// What a model costs. The counts at the top are for the network alone, from a dense input vector to the outputs.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Bench {
+    /// How many rows were measured.
+    pub rows: usize,
+    /// Exact.
+    pub instructions: Count,
+    /// Estimated, where the core has a model.
+    pub cycles: Option<Count>,
+    /// The whole size of every function that the forward pass ran.
+    pub code_bytes: usize,
+    /// The code and constants of the whole inference runtime, at every precision.
+    pub runtime_bytes: Option<usize>,
+    /// The model in flash.
+    pub image_bytes: usize,
+    /// The arena, the runtime's structures and the deepest stack.
+    pub ram_bytes: usize,
+    /// The buffer that the caller supplies.
+    pub arena_bytes: usize,
+    /// From the raw record to the score.
+    pub from_record: Cost,
+    /// The forward pass in full.
+    #[serde(skip)]
+    pub forward: Cost,
+}
+
+impl Harness {
+    /// Measures `image` on `records`, with and without its feature plan.
+    pub fn bench(&self, image: &Image, records: &[Vec<Value>]) -> Result<Bench, Error> {
+        let dense = Dense::of(image, records)?;
+        let (forward, from_record) = thread::scope(|scope| {
+            let from_record = scope.spawn(|| self.measure(image, Inputs::Records(records)));
+            (self.measure(image, dense.inputs()), from_record.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let (forward, from_record) = (forward?, from_record?);
+        Ok(Bench {
+            rows: records.len(),
+            instructions: forward.instructions,
+            cycles: forward.cycles,
+            code_bytes: forward.code_bytes,
+            runtime_bytes: self.program().runtime_bytes(),
+            image_bytes: image.bytes().len(),
+            ram_bytes: image.ram_bytes() + forward.state_bytes + forward.stack_bytes.max(from_record.stack_bytes),
+            arena_bytes: image.ram_bytes(),
+            from_record,
+            forward,
+        })
+    }
+}

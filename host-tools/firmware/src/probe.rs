@@ -1,0 +1,51 @@
+//! Programming a real board through a debug probe, with probe-rs as a subprocess.
+
+use std::io;
+use std::process::{Command, Stdio};
+
+use emberling_setup::Need;
+
+use crate::{Board, Elf, Error};
+
+const PROGRAM: &str = "probe-rs";
+
+impl Board {
+    /// Its chip, as probe-rs calls it. Boards that exist only in QEMU or under Linux have none.
+    pub fn chip(self) -> Option<&'static str> {
+        match self {
+            Self::Microbit => Some("nRF51822_xxAA"),
+            Self::Nrf52840Dk => Some("nRF52840_xxAA"),
+            Self::Pico => Some("RP2040"),
+            Self::Pico2 => Some("RP235x"),
+            _ => None,
+        }
+    }
+}
+
+/// The debug probes that are plugged in.
+pub fn probes() -> Result<Vec<String>, Error> {
+    emberling_setup::require(&[Need::ProbeRs])?;
+    let listed = Command::new(PROGRAM).arg("list").stderr(Stdio::null()).output().map_err(Error::starting(PROGRAM))?;
+    // As in `[0]: J-Link -- 1366:1051:000683 (J-Link)`.
+    let probe = |line: &str| Some(line.strip_prefix('[')?.split_once("]: ")?.1.to_owned());
+    Ok(String::from_utf8_lossy(&listed.stdout).lines().filter_map(probe).collect())
+}
+
+impl Elf {
+    /// Writes it to the board, reads it back to check, and starts it. `probe` chooses among several, as `VID:PID:SERIAL`.
+    pub fn download(&self, probe: Option<&str>) -> Result<(), Error> {
+        let chip = self.board().chip().ok_or(Error::NoChip(self.board()))?;
+        emberling_setup::require(&[Need::ProbeRs])?;
+        let folder = tempfile::tempdir().map_err(Error::at(std::env::temp_dir()))?;
+        let path = folder.path().join("firmware.elf");
+        self.save(&path)?;
+        for (verb, arguments) in [("download", &["--verify".as_ref(), path.as_os_str()][..]), ("reset", &[])] {
+            let mut command = Command::new(PROGRAM);
+            command.args([verb, "--chip", chip]).args(probe.map(|probe| format!("--probe={probe}"))).args(arguments);
+            if !command.stdout(io::stderr()).status().map_err(Error::starting(PROGRAM))?.success() {
+                return Err(Error::Probe(verb));
+            }
+        }
+        Ok(())
+    }
+}
