@@ -12,6 +12,7 @@ mod head;
 pub mod image;
 mod kernel;
 mod layout;
+pub mod learn;
 mod names;
 pub mod plan;
 mod record;

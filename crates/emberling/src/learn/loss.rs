@@ -1,0 +1,71 @@
+//! The three losses, with PyTorch's definitions.
+
+use serde::{Deserialize, Serialize};
+
+use super::Error;
+
+/// The right answer for one row.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub enum Label {
+    /// The index of a class.
+    Class(u16),
+    /// A number.
+    Number(f32),
+}
+
+/// How far a network's outputs lie from a label.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Loss {
+    /// Binary cross-entropy on one logit.
+    Binary {
+        /// How much a row of class 1 counts. At 1 the logit learns the true odds.
+        positive_weight: f32,
+    },
+    /// Cross-entropy on one logit for each class.
+    CrossEntropy,
+    /// The squared error of one number.
+    Squared,
+}
+
+impl Loss {
+    /// The loss of one row.
+    pub fn measure(self, outputs: &[f32], label: Label) -> Result<f32, Error> {
+        self.differentiate(outputs, label, &mut |_, _| {})
+    }
+
+    /// The same, and tells `slope` its derivative by each output.
+    pub(super) fn differentiate(
+        self,
+        outputs: &[f32],
+        label: Label,
+        slope: &mut dyn FnMut(usize, f32),
+    ) -> Result<f32, Error> {
+        match (self, outputs, label) {
+            (Self::Binary { positive_weight }, &[logit], Label::Class(class @ 0..=1)) => {
+                // `against` is the log-odds of the wrong class.
+                let (against, weight, sign) = if class == 1 { (-logit, positive_weight, -1.0) } else { (logit, 1.0, 1.0) };
+                let small = libm::expf(-against.abs());
+                let (large, chance) = if against > 0.0 { (against, 1.0) } else { (0.0, small) };
+                slope(0, sign * weight * chance / (1.0 + small));
+                Ok(weight * (large + libm::log1pf(small)))
+            }
+            (Self::CrossEntropy, _, Label::Class(class)) => {
+                let own = outputs.get(usize::from(class)).ok_or(Error::Label)?;
+                let top = outputs.iter().fold(*own, |top, &logit| if logit > top { logit } else { top });
+                let spread = libm::logf(outputs.iter().map(|logit| libm::expf(logit - top)).sum());
+                for (output, logit) in outputs.iter().enumerate() {
+                    let truth = if output == usize::from(class) { 1.0 } else { 0.0 };
+                    slope(output, libm::expf(logit - top - spread) - truth);
+                }
+                Ok(top - own + spread)
+            }
+            (Self::Squared, &[output], Label::Number(number)) if number.is_finite() => {
+                let miss = output - number;
+                slope(0, 2.0 * miss);
+                Ok(miss * miss)
+            }
+            _ => Err(Error::Label),
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Seeded numbers, and a shuffle that needs no memory.
+
+/// Spreads every bit of `value` over the result, with the final mix of MurmurHash3.
+pub(super) fn mix(mut value: u32) -> u32 {
+    value = (value ^ value >> 16).wrapping_mul(0x85eb_ca6b);
+    value = (value ^ value >> 13).wrapping_mul(0xc2b2_ae35);
+    value ^ value >> 16
+}
+
+/// Each index below a length once, in an order that a seed decides.
+#[derive(Clone, Debug, Default)]
+pub struct Shuffle {
+    length: u32,
+    /// Counts down through the power of two that holds the length.
+    left: u32,
+    key: u32,
+}
+
+impl Shuffle {
+    /// Starts a pass.
+    pub fn new(length: u32, seed: u32) -> Self {
+        Self { length, left: length.checked_next_power_of_two().unwrap_or(0), key: mix(seed) }
+    }
+}
+
+impl Iterator for Shuffle {
+    type Item = u32;
+
+    fn next(&mut self) -> Option<u32> {
+        let mask = self.length.checked_next_power_of_two()? - 1;
+        loop {
+            self.left = self.left.checked_sub(1)?;
+            // Adding, multiplying by an odd number and folding high bits down each permute the numbers under the mask.
+            let index = (0..3).fold(self.left, |index, round| {
+                let key = mix(self.key.wrapping_add(round));
+                let index = index.wrapping_mul(key | 1).wrapping_add(key >> 16) & mask;
+                index ^ index >> (mask.count_ones() / 2 + 1)
+            });
+            if index < self.length {
+                return Some(index);
+            }
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! An image as a frozen body, which stays in flash, and a tail of f32 layers, which learns.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Error, Label, Loss, Shape};
+use crate::scorer::{view, view_mut};
+use crate::{Flags, Head, Image, Precision, Scorer, Value};
+
+/// Which layers learn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Layers {
+    /// The last so many.
+    Last(u8),
+    /// Every one.
+    All,
+}
+
+impl Layers {
+    /// The last layer alone.
+    pub const HEAD: Self = Self::Last(1);
+}
+
+/// The last layers of an image, as they learn.
+///
+/// A tail's logits are calibrated: [`Tail::load`] folds the image's calibration into them, and an unweighted loss keeps
+/// them so. No candidate can therefore gain on the serving model just by undoing a class weight.
+#[derive(Clone, Copy, Debug)]
+pub struct Tail<'a> {
+    image: Image<'a>,
+    frozen: usize,
+    shape: Shape,
+    head: Head,
+}
+
+impl<'a> Tail<'a> {
+    /// Divides `image`.
+    pub fn new(image: &Image<'a>, layers: Layers) -> Result<Self, Error> {
+        let frozen = match layers {
+            Layers::All => 0,
+            Layers::Last(count) => image.layers().count().checked_sub(count.into()).ok_or(Error::Layers)?,
+        };
+        let (mut widths, mut count) = ([0; Shape::MAX_LAYERS + 1], 0);
+        for layer in image.layers().skip(frozen) {
+            let pair = widths.get_mut(count..).and_then(<[usize]>::first_chunk_mut).ok_or(Error::Layers)?;
+            (*pair, count) = ([layer.inputs(), layer.outputs()], count + 1);
+        }
+        let shape = widths.get(..count + 1).and_then(Shape::new).ok_or(Error::Layers)?;
+        match image.head() {
+            Head::Raw => Err(Error::NoTask),
+            head => Ok(Self { image: *image, frozen, shape, head }),
+        }
+    }
+
+    /// How many layers the body has.
+    pub const fn frozen(&self) -> usize {
+        self.frozen
+    }
+
+    /// The layers that learn.
+    pub const fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// What they minimize.
+    pub const fn loss(&self) -> Loss {
+        match self.head {
+            Head::Binary { .. } => Loss::Binary { positive_weight: 1.0 },
+            Head::Classes { .. } => Loss::CrossEntropy,
+            _ => Loss::Squared,
+        }
+    }
+
+    /// What their outputs mean. Class 1 is predicted from the same probability on as with the image.
+    pub fn head(&self) -> Head {
+        match self.head {
+            Head::Binary { threshold, slope, offset } => {
+                Head::Binary { threshold: slope * threshold + offset, slope: 1.0, offset: 0.0 }
+            }
+            Head::Classes { .. } => Head::Classes { slope: 1.0 },
+            head => head,
+        }
+    }
+
+    /// A label in the target's own units, as the loss takes it.
+    pub fn standardize(&self, label: Label) -> Label {
+        match (self.head, label) {
+            (Head::Regression { mean, deviation }, Label::Number(number)) => Label::Number((number - mean) / deviation),
+            _ => label,
+        }
+    }
+
+    /// Turns the image's own outputs into those that a freshly loaded tail stands for.
+    pub fn calibrate(&self, outputs: &mut [f32]) {
+        let (slope, offset) = self.calibration();
+        outputs.iter_mut().for_each(|output| *output = slope * *output + offset);
+    }
+
+    fn calibration(&self) -> (f32, f32) {
+        match self.head {
+            Head::Binary { slope, offset, .. } => (slope, offset),
+            Head::Classes { slope } => (slope, 0.0),
+            _ => (1.0, 0.0),
+        }
+    }
+
+    /// Fills `parameters` with the image's own weights, with any BatchNorm folded in.
+    pub fn load(&self, mut parameters: &mut [f32]) -> Result<(), Error> {
+        for (index, (inputs, outputs)) in self.shape.layers().enumerate() {
+            let weights = parameters.split_off_mut(..inputs * outputs).ok_or(Error::Layers)?;
+            let biases = parameters.split_off_mut(..outputs).ok_or(Error::Layers)?;
+            let last = self.shape.layer(index + 1).is_none();
+            let slope = if last { self.calibration().0 } else { 1.0 };
+            self.image.dequantize(self.frozen + index, biases, |output, input, weight| {
+                if let Some(place) = weights.get_mut(input * outputs + output) {
+                    *place = slope * weight;
+                }
+            })?;
+            if last {
+                self.calibrate(biases);
+            }
+        }
+        Ok(())
+    }
+
+    /// The size of what the body gives for one record: a byte for each value, or four if the image is f32.
+    pub fn row_bytes(&self) -> usize {
+        self.shape.inputs() * if self.image.precision() == Precision::F32 { 4 } else { 1 }
+    }
+
+    /// Runs the body on a record in `arena`, which holds [`Image::ram_bytes`], and lends its row to `take`.
+    pub fn run_body(&self, arena: &mut [u8], record: &[Value], take: &mut dyn FnMut(&[u8])) -> Result<Flags, Error> {
+        let mut scorer = Scorer::new(&self.image, arena)?;
+        let (row, flags) = match self.image.precision() {
+            Precision::F32 => scorer.hidden_features(record, self.frozen).map(|(row, flags)| (view(row), flags))?,
+            _ => scorer.hidden_codes(record, self.frozen)?,
+        };
+        take(row);
+        Ok(flags)
+    }
+
+    /// Turns a row of the body into the tail's `inputs`.
+    pub fn expand(&self, row: &[u8], inputs: &mut [f32]) {
+        if self.image.precision() == Precision::F32 {
+            inputs.iter_mut().zip(row.as_chunks().0).for_each(|(input, bytes)| *input = f32::from_le_bytes(*bytes));
+        } else if let Some(last) = self.frozen.checked_sub(1) {
+            let steps = self.image.steps(last).unwrap_or_default();
+            inputs.iter_mut().zip(row).zip(steps).for_each(|((input, &code), step)| *input = f32::from(code) * step);
+        } else {
+            for ((input, &code), coding) in inputs.iter_mut().zip(row).zip(self.image.plan().codings()) {
+                *input = coding.offset + coding.step * f32::from(code);
+            }
+        }
+    }
+
+    /// How many numbers of scratch memory [`Tail::score`] and [`Tail::outputs`] need.
+    pub const fn scratch_words(&self) -> usize {
+        let sizes = self.shape.sizes();
+        self.shape.inputs() + sizes.units + sizes.list
+    }
+
+    /// The outputs for a record, with `parameters` in place of the image's last layers.
+    pub fn score<'s>(
+        &self,
+        parameters: &[f32],
+        arena: &mut [u8],
+        record: &[Value],
+        scratch: &'s mut [f32],
+    ) -> Result<(&'s [f32], Flags), Error> {
+        let flags = self.run_body(arena, record, &mut |row| self.expand(row, scratch))?;
+        Ok((self.forward(parameters, scratch)?, flags))
+    }
+
+    /// The outputs for a row of the body.
+    pub fn outputs<'s>(&self, parameters: &[f32], row: &[u8], scratch: &'s mut [f32]) -> Result<&'s [f32], Error> {
+        self.expand(row, scratch);
+        self.forward(parameters, scratch)
+    }
+
+    fn forward<'s>(&self, parameters: &[f32], mut scratch: &'s mut [f32]) -> Result<&'s [f32], Error> {
+        let (needed, given) = (4 * self.scratch_words() as u32, 4 * scratch.len() as u32);
+        let sizes = self.shape.sizes();
+        let mut take = |words: usize| scratch.split_off_mut(..words).ok_or(crate::Error::BufferTooSmall { needed, given });
+        let (inputs, activations, list) = (take(self.shape.inputs())?, take(sizes.units)?, take(sizes.list)?);
+        Ok(self.shape.forward(parameters, inputs, activations, view_mut(list))?)
+    }
+}
