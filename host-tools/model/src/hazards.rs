@@ -49,6 +49,8 @@ enum Danger {
     TinyWeights,
     /// Inputs that never moved in calibration.
     ConstantColumns,
+    /// No zero in any layer, so that nothing can be skipped.
+    NoZeros,
 }
 
 /// Every hazard at one precision. Another seed gives other weights, inputs and a few other widths.
@@ -70,6 +72,11 @@ pub fn hazards(precision: Precision, seed: u64) -> Result<Vec<Hazard>> {
     cases.into_iter().map(|(danger, widths)| build(danger, &widths, precision, &mut rng)).collect()
 }
 
+/// A model of these widths whose one input leaves no zero in any layer: the slowest that the shape can be.
+pub fn dense_model(widths: &[usize], precision: Precision) -> Result<Hazard> {
+    build(Danger::NoZeros, widths, precision, &mut ChaCha8Rng::seed_from_u64(0))
+}
+
 fn build(danger: Danger, widths: &[usize], precision: Precision, rng: &mut ChaCha8Rng) -> Result<Hazard> {
     let column = Column { kind: Kind::Bytes, size: widths[0] as u16, fill: 0.0, text_start: 0, text_end: 6 };
     let (columns, vectors) = ([column.to_bytes()], [Vector { column: 0, mean: 64.0, scale: 0.0123 }.to_bytes()]);
@@ -77,7 +84,11 @@ fn build(danger: Danger, widths: &[usize], precision: Precision, rng: &mut ChaCh
     let names = Names::default();
     let description = Description { head: Head::Raw, expected: None, columns: names, labels: names, plan };
     let mut packer = Packer::new(&description, precision, Layout::Portable);
-    let inputs = inputs(widths[0], rng);
+    let inputs = if danger == Danger::NoZeros {
+        vec![(0..widths[0]).map(|_| rng.random_range(1..=255)).collect()]
+    } else {
+        inputs(widths[0], rng)
+    };
 
     let shapes = widths.array_windows().enumerate().map(|(index, &shape)| (shape, index + 2 < widths.len()));
     if precision == Precision::F32 {
@@ -148,6 +159,7 @@ fn integer_layer(
             (Danger::Ties, _) if hidden => (rng.random_range(-8..8), 1 << rng.random_range(29..31)),
             (Danger::Ties, _) => (sign * ((1 << 24) + rng.random_range(0..8)), 0),
             (Danger::DeadLayer, _) if outputs == 17 => (-reach, i32::MAX),
+            (Danger::NoZeros, _) => (2 * reach, spanning(3 * reach)),
             _ => (rng.random_range(-usual..=usual) / 4, spanning(usual)),
         };
         layer.weights.extend(row);
@@ -168,6 +180,7 @@ fn float_layer(danger: Danger, [inputs, outputs]: [usize; 2], rng: &mut ChaCha8R
         Danger::Ties => (&[4.0], 16_777_216.0),
         Danger::TinyWeights => (&[1e-12, 1e-40], 1e6),
         Danger::DeadLayer if outputs == 17 => (&[1.0], -1e3),
+        Danger::NoZeros => (&[0.1 / inputs as f32], 2.0),
         _ => (&[1.0], 0.0),
     };
     Layer { inputs, weights: numbers(inputs * outputs, sizes, 0.0), biases: numbers(outputs, &[1.0], bias), norm: None }

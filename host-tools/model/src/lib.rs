@@ -12,6 +12,7 @@ mod network;
 mod pack;
 mod pairing;
 mod quantize;
+mod worst_case;
 
 pub use calibration::{Calibration, Spread};
 pub use checkpoint::{Checkpoint, Origin, Provenance, Quality};
@@ -19,8 +20,9 @@ pub use emberling::{Expected, Layout, Precision};
 pub use error::{Error, Result};
 pub use export::Export;
 pub use file::write_atomically;
-pub use hazards::{Hazard, hazards};
+pub use hazards::{Hazard, dense_model, hazards};
 pub use image_bytes::ImageBytes;
 pub use model::Model;
 pub use network::{BatchNorm, Layer, Network};
 pub use quantize::round_weights;
+pub use worst_case::{Unit, WorstCase};

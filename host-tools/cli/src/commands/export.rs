@@ -1,8 +1,86 @@
 //! `emberling export`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::fmt;
+use std::path::PathBuf;
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use anyhow::{Context, Result, ensure};
+use emberling::{Layout, Precision};
+use emberling_firmware::Board;
+use emberling_model::{Checkpoint, Export, Model, WorstCase};
+use serde::Serialize;
+
+use crate::arguments::model::ModelArgs;
+use crate::output::Output;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// The board that will run the image
+    #[arg(long)]
+    board: Board,
+    /// The file to write
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Keep BatchNorm as a step of its own. Needs --precision f32
+    #[arg(long)]
+    unfolded: bool,
+    /// Export even at a precision that was measured to harm the model
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Serialize)]
+struct Exported {
+    file: String,
+    board: &'static str,
+    precision: Precision,
+    layout: Layout,
+    image_bytes: usize,
+    ram_bytes: usize,
+    worst_case: Option<WorstCase>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let (model, precision, layout) = (args.model.load()?, args.model.precision, args.board.layout());
+    // An image can always be made again, and a checkpoint cannot.
+    ensure!(
+        !(args.out.is_file() && Checkpoint::load(&args.out).is_ok()),
+        "{} is a checkpoint, which the image would replace; give --out another name, such as model.emb",
+        args.out.display()
+    );
+    let bytes = match &model {
+        _ if args.unfolded => {
+            let checkpoint = model.checkpoint().context("--unfolded needs a checkpoint, not an image")?;
+            checkpoint.export(&Export { precision: precision.precision.unwrap_or_default(), layout, unfolded: true })?
+        }
+        Model::Checkpoint(_) if args.force => precision.image(&model, layout)?,
+        _ => precision.image_to_ship(&model, layout)?,
+    };
+    let image = bytes.image();
+    bytes.save(&args.out)?;
+    let exported = Exported {
+        file: args.out.display().to_string(),
+        board: args.board.name(),
+        precision: image.precision(),
+        layout,
+        image_bytes: image.bytes().len(),
+        ram_bytes: image.ram_bytes(),
+        worst_case: WorstCase::of(&image),
+    };
+    args.output.print(&exported, &exported)
+}
+
+impl fmt::Display for Exported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Wrote {}: {} for {}", self.file, self.precision, self.board)?;
+        writeln!(f, "  image       {} bytes", self.image_bytes)?;
+        writeln!(f, "  RAM         {} bytes, beside the stack", self.ram_bytes)?;
+        if let Some(WorstCase { unit, forward, record }) = self.worst_case {
+            writeln!(f, "  worst case  {forward} {unit} for the network, {record} from a raw record (estimated)")?;
+        }
+        Ok(())
+    }
 }

@@ -1,7 +1,7 @@
 //! Images against the f64 reference.
 
 use emberling::{Layout, Precision};
-use emberling_model::{Export, Network};
+use emberling_model::{Export, Network, round_weights};
 
 use crate::examples::{Example, relative_error};
 
@@ -65,4 +65,52 @@ fn the_last_layer_error_is_that_of_the_runtime() {
             assert!((errors[errors.len() - 1] / measured - 1.0).abs() < 0.1, "{errors:?} against {measured}");
         }
     }
+}
+
+#[test]
+fn one_wild_calibration_row_does_not_coarsen_the_codes() {
+    let sound = Example::random(5, &[8, 32, 32, 1], false);
+    let mut rows = sound.rows.clone();
+    rows[17][7] = 9999.0;
+    let wild = Example::new(sound.checkpoint.network.clone(), rows);
+    let image = wild.checkpoint.export(&Export::default()).unwrap();
+    let error = relative_error(&sound.scores(&image.image()), &sound.reference(&sound.checkpoint.network));
+    assert!(error < 0.04, "{error}");
+}
+
+#[test]
+fn tiny_weights_beside_a_large_bias_keep_the_bias() {
+    let mut example = Example::random(6, &[4, 6, 2], false);
+    let first = &mut example.checkpoint.network.layers[0];
+    first.weights.iter_mut().for_each(|weight| *weight *= 1e-20);
+    first.biases.fill(1e5);
+    let example = Example::new(example.checkpoint.network, example.rows);
+    let image = example.checkpoint.export(&Export::default()).unwrap();
+    let error = relative_error(&example.scores(&image.image()), &example.reference(&example.checkpoint.network));
+    assert!(error < 1e-3, "{error}");
+}
+
+#[test]
+fn weights_that_were_rounded_in_training_survive_int4() {
+    let mut example = Example::random(7, &[20, 40, 30, 3], false);
+    let steps: Vec<f32> = example.checkpoint.plan().unwrap().codings().map(|coding| coding.step).collect();
+    for (index, layer) in example.checkpoint.network.layers.iter_mut().enumerate() {
+        for row in layer.weights.chunks_mut(layer.inputs) {
+            round_weights(row, if index == 0 { &steps } else { &[] }, Precision::Int4);
+        }
+    }
+    let example = Example::new(example.checkpoint.network, example.rows);
+    let image = example.checkpoint.export(&Export { precision: Precision::Int4, ..Export::default() }).unwrap();
+    let error = relative_error(&example.scores(&image.image()), &example.reference(&example.checkpoint.network));
+    assert!(error < 0.02, "{error}");
+}
+
+#[test]
+fn units_that_are_zero_together_become_neighbours() {
+    let mut example = Example::random(8, &[6, 20, 1], false);
+    let first = &mut example.checkpoint.network.layers[0];
+    first.weights.copy_within(..60, 60);
+    first.biases.copy_within(..10, 10);
+    let order = Example::new(example.checkpoint.network, example.rows).checkpoint.calibration.orders.remove(0);
+    assert!(order.chunks(2).all(|pair| pair[0] % 10 == pair[1] % 10), "{order:?}");
 }

@@ -1,4 +1,6 @@
 //! The checkpoint, the exporter and the runtime, tested together.
 
 mod accuracy;
+mod arithmetic;
 mod examples;
+mod refusals;

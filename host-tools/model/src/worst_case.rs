@@ -1,0 +1,178 @@
+//! The most that scoring can cost on a core, worked out from a model's shape alone.
+//!
+//! Kernels skip zeros, so the worst case is an input with no zero in any layer. The rates are those of the kernels' loops,
+//! rounded up to cover the code around them. An end-to-end test holds them to what the emulated cores measure.
+
+use std::fmt;
+
+use emberling::plan::{Kind, Operator};
+use emberling::{Image, Layout, Plan, Precision};
+use serde::Serialize;
+
+/// What a core's cost is counted in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Unit {
+    /// Estimated cycles, for memory without wait states.
+    Cycles,
+    /// Instructions, where there is no model of the core's timing.
+    Instructions,
+}
+
+impl fmt::Display for Unit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cycles => "cycles",
+            Self::Instructions => "instructions",
+        })
+    }
+}
+
+/// Upper bounds on the cost of one row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct WorstCase {
+    /// What is counted.
+    pub unit: Unit,
+    /// From the dense input to the outputs.
+    pub forward: u64,
+    /// From a raw record, with its categories given as levels, to the outputs.
+    pub record: u64,
+}
+
+impl WorstCase {
+    /// For an image on the core that it was exported for, if that core has a cost model.
+    pub fn of(image: &Image) -> Option<Self> {
+        Self::on(image, image.layout())
+    }
+
+    /// For the same model, exported for another core.
+    pub fn on(image: &Image, layout: Layout) -> Option<Self> {
+        let widths: Vec<usize> =
+            [image.inputs()].into_iter().chain(image.layers().map(|layer| layer.outputs())).collect();
+        let normed = image.layers().filter(|layer| layer.has_norm()).map(|layer| layer.outputs()).sum::<usize>();
+        let mut cost = Self::of_shape(&image.plan(), &widths, image.precision(), layout)?;
+        let norms = (normed as f64 * 3.0 * Core::of(layout)?.arithmetic) as u64;
+        cost.forward += norms;
+        cost.record += norms;
+        Some(cost)
+    }
+
+    /// For a network that is not trained yet. `widths` are those of the input and of each layer's output.
+    pub fn of_shape(plan: &Plan, widths: &[usize], precision: Precision, layout: Layout) -> Option<Self> {
+        let core = Core::of(layout)?;
+        let forward = core.kernels[precision as usize].forward(widths, precision, layout).ceil() as u64;
+        Some(Self { unit: core.unit, forward, record: forward + core.plan(plan, precision).ceil() as u64 })
+    }
+}
+
+/// What the parts of a forward pass cost in one kernel.
+struct Kernel {
+    call: f64,
+    layer: f64,
+    /// Each input of the first layer, beside `input`.
+    feature: f64,
+    /// Each input of a layer.
+    input: f64,
+    /// Each walk over a list of up to 128 groups of inputs.
+    pass: f64,
+    /// Each block of outputs, in each pass.
+    block: f64,
+    /// Each block of outputs, for each group of inputs.
+    tile: f64,
+    /// Each weight, beside `tile`.
+    weight: f64,
+    /// Each padded output of a hidden layer.
+    hidden: f64,
+    /// Each output of the last layer.
+    logit: f64,
+}
+
+impl Kernel {
+    fn forward(&self, widths: &[usize], precision: Precision, layout: Layout) -> f64 {
+        let tiling = layout.tiling(precision);
+        let layer = |(index, &[inputs, outputs]): (usize, &[usize; 2])| {
+            let (groups, blocks, padded) = if precision == Precision::F32 {
+                // Blocks of 16, and then one for each smaller power of two.
+                (inputs, outputs / 16 + (outputs % 16).count_ones() as usize, outputs)
+            } else {
+                (inputs.div_ceil(tiling.group), outputs.div_ceil(tiling.block), tiling.padded_outputs(outputs))
+            };
+            let (passes, blocks) = (groups.div_ceil(128) as f64, blocks as f64);
+            self.layer
+                + inputs as f64 * (self.input + outputs as f64 * self.weight)
+                + passes * (self.pass + blocks * self.block)
+                + groups as f64 * blocks * self.tile
+                + if index + 2 < widths.len() { padded as f64 * self.hidden } else { outputs as f64 * self.logit }
+        };
+        let features = widths.first().map_or(0.0, |&inputs| inputs as f64 * self.feature);
+        self.call + features + widths.array_windows().enumerate().map(layer).sum::<f64>()
+    }
+}
+
+/// The rates of one kind of core.
+struct Core {
+    unit: Unit,
+    /// In the order of [`Precision::ALL`].
+    kernels: [Kernel; 3],
+    /// A call of the feature plan.
+    record: f64,
+    /// Reading one column.
+    column: f64,
+    /// A step, without its arithmetic.
+    step: f64,
+    /// An f32 addition, multiplication or comparison, with its operands.
+    arithmetic: f64,
+    /// An f32 division.
+    division: f64,
+    /// Clipping and scaling one feature.
+    feature: f64,
+    /// One byte of a vector, as a code and as an f32.
+    byte: [f64; 2],
+}
+
+impl Core {
+    fn of(layout: Layout) -> Option<&'static Self> {
+        match layout {
+            Layout::ArmV6m => Some(&CORTEX_M0),
+            Layout::Dsp => Some(&CORTEX_M4),
+            _ => None,
+        }
+    }
+
+    fn plan(&self, plan: &Plan, precision: Precision) -> f64 {
+        let arithmetic = |operator| match operator {
+            Operator::Divide => self.division,
+            Operator::FloorDivide => self.division + 2.0 * self.step,
+            Operator::Compress => 4.0 * self.arithmetic + self.step,
+            _ => self.arithmetic,
+        };
+        let bytes = plan.columns().filter(|column| column.kind == Kind::Bytes).map(|column| f64::from(column.size));
+        self.record * (1 + plan.vectors().count()) as f64
+            + self.column * plan.columns().count() as f64
+            + plan.steps().map(|step| self.step + arithmetic(step.operator)).sum::<f64>()
+            + self.feature * plan.features().count() as f64
+            + self.byte[usize::from(precision == Precision::F32)] * bytes.sum::<f64>()
+    }
+}
+
+#[rustfmt::skip]
+const CORTEX_M4: Core = Core {
+    unit: Unit::Cycles,
+    kernels: [
+        Kernel { call: 100.0, layer: 200.0, feature: 8.0, input: 14.0, pass: 100.0, block: 50.0, tile: 11.0, weight: 3.0, hidden: 15.0, logit: 10.0 },
+        Kernel { call: 100.0, layer: 200.0, feature: 0.0, input: 6.0, pass: 100.0, block: 62.0, tile: 21.2, weight: 0.0, hidden: 7.0, logit: 15.0 },
+        Kernel { call: 100.0, layer: 200.0, feature: 0.0, input: 6.0, pass: 100.0, block: 64.0, tile: 20.75, weight: 0.0, hidden: 7.0, logit: 15.0 },
+    ],
+    record: 200.0, column: 40.0, step: 30.0, arithmetic: 8.0, division: 16.0, feature: 50.0, byte: [2.0, 12.0],
+};
+
+#[rustfmt::skip]
+const CORTEX_M0: Core = Core {
+    unit: Unit::Cycles,
+    kernels: [
+        Kernel { call: 100.0, layer: 300.0, feature: 150.0, input: 25.0, pass: 100.0, block: 0.0, tile: 0.0, weight: 300.0, hidden: 25.0, logit: 20.0 },
+        Kernel { call: 100.0, layer: 300.0, feature: 0.0, input: 25.0, pass: 100.0, block: 150.0, tile: 31.0, weight: 0.0, hidden: 50.0, logit: 250.0 },
+        Kernel { call: 100.0, layer: 300.0, feature: 0.0, input: 25.0, pass: 100.0, block: 150.0, tile: 31.0, weight: 0.0, hidden: 50.0, logit: 250.0 },
+    ],
+    record: 300.0, column: 100.0, step: 50.0, arithmetic: 150.0, division: 700.0, feature: 600.0, byte: [4.0, 350.0],
+};

@@ -1,0 +1,93 @@
+//! Every core's kernels against the portable ones, and against the stated worst case.
+
+use emberling::{Error, Precision, Value};
+use emberling_firmware::{Board, Case, Dense, Harness, Inputs};
+use emberling_model::{Hazard, Unit, WorstCase, dense_model, hazards};
+
+fn records(hazard: &Hazard) -> Vec<Vec<Value<'_>>> {
+    hazard.inputs.iter().map(|bytes| vec![Value::Bytes(bytes)]).collect()
+}
+
+fn bits(outputs: &[f32]) -> Vec<u32> {
+    outputs.iter().map(|output| output.to_bits()).collect()
+}
+
+fn equals_the_portable_kernel(board: Board) {
+    let harness = Harness::build(board).unwrap();
+    for precision in Precision::ALL {
+        let hazards = hazards(precision, board as u64).unwrap();
+        let images: Vec<_> = hazards.iter().map(|hazard| hazard.image.repacked(board.layout()).unwrap()).collect();
+        let rows: Vec<_> =
+            hazards.iter().map(|hazard| Dense::of(&hazard.image.image(), &records(hazard)).unwrap()).collect();
+        let case = |index: usize| Case {
+            buffer_offset: index as u8 % 8,
+            ..Case::new(&images[index].image(), rows[index].inputs())
+        };
+        let fitting: Vec<usize> = (0..hazards.len()).filter(|&index| harness.fits(&case(index))).collect();
+        assert!(fitting.len() + 4 >= hazards.len(), "only {} hazards fit", fitting.len());
+        let outcomes = harness.outputs(&fitting.iter().map(|&index| case(index)).collect::<Vec<_>>()).unwrap();
+        assert_eq!(outcomes.len(), fitting.len());
+        for (hazard, outcome) in fitting.iter().map(|&index| &hazards[index]).zip(outcomes) {
+            assert_eq!(outcome.as_deref().map(bits), Ok(bits(&hazard.expected().unwrap().concat())), "{}", hazard.name);
+        }
+
+        let hazard = dense_model(&[9, 17, 3], precision).unwrap();
+        let (bytes, records) = (hazard.image.repacked(board.layout()).unwrap(), records(&hazard));
+        let sound = Case::new(&bytes.image(), Inputs::Records(&records));
+        let (needed, outputs) = (sound.arena_bytes as u32, hazard.expected().unwrap().concat());
+        let (mut cases, mut expected) = (Vec::new(), Vec::new());
+        for offset in 0..8 {
+            cases.push(Case { image_offset: offset, ..sound });
+            expected.push(if offset % 4 == 0 { Ok(outputs.clone()) } else { Err(Error::Misaligned) });
+            cases.push(Case { buffer_offset: offset, arena_bytes: sound.arena_bytes - 1, ..sound });
+            expected.push(Err(Error::BufferTooSmall { needed, given: needed - 1 }));
+        }
+        // Firmware has one kernel, and a program under Linux has the portable one too.
+        cases.push(Case::new(&hazard.image.image(), sound.inputs));
+        let foreign = Error::WrongLayout { found: hazard.image.image().layout(), supported: board.layout() };
+        expected.push(if precision == Precision::F32 || board == Board::LinuxArm64 {
+            Ok(outputs)
+        } else {
+            Err(foreign)
+        });
+        assert_eq!(harness.outputs(&cases).unwrap(), expected, "{precision}");
+    }
+}
+
+/// The counts are deterministic, so this tests the statement of `inspect`, and no machine's speed.
+fn stays_within_the_stated_worst_case(board: Board) {
+    let harness = Harness::build(board).unwrap();
+    let shapes: [&[usize]; 5] = [&[1, 1], &[40, 4, 1], &[7, 9, 3, 31, 2, 15], &[3, 130, 33], &[515, 17, 2]];
+    for (precision, widths) in Precision::ALL.into_iter().flat_map(|precision| shapes.map(|widths| (precision, widths)))
+    {
+        let model = dense_model(widths, precision).unwrap();
+        let (bytes, records) = (model.image.repacked(board.layout()).unwrap(), records(&model));
+        let Some(stated) = WorstCase::of(&bytes.image()) else { return };
+        let dense = Dense::of(&bytes.image(), &records).unwrap();
+        for (inputs, bound) in [(dense.inputs(), stated.forward), (Inputs::Records(&records), stated.record)] {
+            let cost = harness.measure(&bytes.image(), inputs).unwrap();
+            let measured = if stated.unit == Unit::Cycles { cost.cycles.unwrap() } else { cost.instructions }.max;
+            // Without an FPU, the time of each operation depends on its operands.
+            let slack = if precision == Precision::F32 { measured / 2 } else { measured / 8 } + 600;
+            assert!((measured..measured + slack).contains(&bound), "{}: {measured} against {bound}", model.name);
+        }
+    }
+}
+
+macro_rules! on_each_core {
+    ($($name:ident: $board:ident),+) => {$(
+        mod $name {
+            #[test]
+            fn equals_the_portable_kernel() {
+                super::equals_the_portable_kernel(super::Board::$board);
+            }
+
+            #[test]
+            fn stays_within_the_stated_worst_case() {
+                super::stays_within_the_stated_worst_case(super::Board::$board);
+            }
+        }
+    )+};
+}
+
+on_each_core!(cortex_m0: Microbit, cortex_m4: Mps2An386, cortex_m55: Mps3An547, riscv: Riscv32, arm64: LinuxArm64);
