@@ -2,6 +2,7 @@
 
 use emberling::Head;
 use emberling_data::metrics::Metrics;
+use emberling_data::recipe::Retention;
 use emberling_data::{Epoch, Targets};
 use serde::Serialize;
 
@@ -31,7 +32,7 @@ pub struct Report {
     /// What each integer precision costs.
     pub quantization: Vec<Quantization>,
     /// What acting on a positive prediction costs and brings.
-    pub costs: Option<Costs>,
+    pub costs: Option<Retention>,
     /// Labelled facts about the run.
     pub facts: Vec<(String, String)>,
     /// Decisions that were taken about the table.
@@ -123,15 +124,4 @@ pub struct Quantization {
     pub quantized: f64,
     /// Why `export` refuses this precision, if it does.
     pub problem: Option<String>,
-}
-
-/// The economics of making an offer to a row that is predicted positive.
-#[derive(Clone, Copy, Debug)]
-pub struct Costs {
-    /// What one offer costs.
-    pub offer: f64,
-    /// The chance that an offer keeps a row that would be lost.
-    pub success: f64,
-    /// What losing one costs.
-    pub loss: f64,
 }

@@ -2,8 +2,9 @@
 
 use emberling::Head;
 use emberling_data::metrics::Metrics;
+use emberling_data::recipe::Retention;
 use emberling_data::{Epoch, Targets};
-use emberling_report::{Costs, Finding, Importance, ImportanceMap, Quantization, Report, Rival};
+use emberling_report::{Finding, Importance, ImportanceMap, Quantization, Report, Rival};
 
 const BINARY: Head = Head::Binary { threshold: 0.0, slope: 1.0, offset: 0.0 };
 
@@ -49,7 +50,7 @@ fn filled((head, outputs, truth): (Head, Vec<f32>, Targets), text: &str, number:
             quantized: number,
             problem: Some(text()),
         }],
-        costs: Some(Costs { offer: 1.0, success: 0.5, loss: 10.0 }),
+        costs: Some(Retention { offer_cost: 1.0, success_rate: 0.5, customer_value: 10.0 }),
         facts: vec![(text(), text())],
         notes: vec![text()],
         ..Report::new(&text(), head, outputs, truth)
@@ -90,7 +91,7 @@ fn retention_cuts_where_an_offer_stops_paying() {
     // An offer pays above 20 / (0.5 * 100) = 0.4, so three rows get one. Two are positive: 2 * 50 - 3 * 20.
     let mut report =
         Report::new("churn", BINARY, vec![2.0, 1.0, 0.0, -1.0, -2.0], Targets::Binary(vec![1, 0, 1, 0, 0]));
-    report.costs = Some(Costs { offer: 20.0, success: 0.5, loss: 100.0 });
+    report.costs = Some(Retention { offer_cost: 20.0, success_rate: 0.5, customer_value: 100.0 });
     let page = report.render().unwrap();
     for part in ["<b>0.400</b>", "That is <b>3</b>", "a profit of <b>40</b>, against 0 "] {
         assert!(page.contains(part), "{part}");

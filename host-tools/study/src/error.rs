@@ -19,6 +19,9 @@ pub enum Error {
     /// The runtime refused the model or a record.
     #[error(transparent)]
     Runtime(#[from] emberling::Error),
+    /// The boosted trees cannot be fitted.
+    #[error("cannot fit the boosted trees: {0}")]
+    Trees(#[from] crate::rivals::Error),
     /// The report cannot be made.
     #[error(transparent)]
     Report(#[from] emberling_report::Error),

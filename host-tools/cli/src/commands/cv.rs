@@ -1,8 +1,39 @@
 //! `emberling cv`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use anyhow::Result;
+use emberling_study::cv::{self, Rounds};
+use emberling_train::Backend;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use crate::arguments::source::SourceArgs;
+use crate::output::{Output, note};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Into how many parts to deal the rows; each is held out once [default: 5]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..=100))]
+    folds: Option<u16>,
+    /// How often to deal them anew [default: 3, or 1 above 20,000 rows]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=100))]
+    seeds: Option<u16>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let source = args.source.open()?;
+    source.notes.iter().for_each(note);
+    let backend = Backend::select(args.source.backend)?;
+    note(format_args!("Training on {backend}."));
+
+    let Rounds { folds, seeds } = Rounds::suiting(&source);
+    let rounds = Rounds { folds: args.folds.map_or(folds, usize::from), seeds: args.seeds.map_or(seeds, usize::from) };
+    let bar = ProgressBar::new((rounds.folds * rounds.seeds) as u64)
+        .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} folds, {eta} left")?)
+        .with_finish(ProgressFinish::AndClear);
+    bar.tick();
+    let comparison = cv::compare(&source, &backend, rounds, &move || bar.inc(1))?;
+    args.output.print(&comparison, &comparison)
 }

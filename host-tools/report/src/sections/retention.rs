@@ -4,9 +4,9 @@ use emberling_data::metrics::{Ranking, figure};
 use serde::Serialize;
 
 use super::{percent, whole};
+use crate::Report;
 use crate::axis::Axis;
 use crate::chart::{Chart, Ink, Plot};
-use crate::{Costs, Report};
 
 #[derive(Serialize)]
 pub struct Retention {
@@ -41,7 +41,8 @@ impl Retention {
             .line("network", Ink::Main, &by_rows(&|hits, _| hits as f64 / positives as f64))
             .titled("Reach", "How many of the positive rows a list of a given length holds.");
         let mut retention = Self { positive: report.class_name(1), charts: vec![gains], advice: None };
-        let Some(Costs { offer, success, loss }) = report.costs else { return retention };
+        let Some(costs) = report.costs else { return retention };
+        let (offer, success, loss) = (costs.offer_cost, costs.success_rate, costs.customer_value);
 
         let profit = |hits: usize, offers: usize| hits as f64 * success * loss - offers as f64 * offer;
         // The cut follows from the costs alone. The curve's peak would be a choice made on test rows, and flatter.

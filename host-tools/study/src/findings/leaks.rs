@@ -24,7 +24,7 @@ pub fn leaky_split(groups: &[u32], relation: &str, seen: &[u32], held_out: &[u32
          new rows will do worse.",
         percent(share)
     );
-    let remedy = "Keep related rows on one side: use the automatic split, or name the columns that they share with \
+    let remedy = "Keep related rows on one side: pass `--split auto`, or name the columns that they share with \
                   `--group`.";
     (share > TOLERATED_RELATIVES).then_some(Finding { kind: Kind::LeakySplit, message, remedy })
 }
@@ -59,7 +59,7 @@ pub fn target_leak(columns: &[RawColumn], train: &Targets, validation: &Targets)
     let message = format!(
         "{subject} gives the target almost exactly, all alone. It may be a copy of the target, or a result of it."
     );
-    let remedy = "If its value is not known at the time of scoring, take it out of the recipe's inputs and train again. \
+    let remedy = "If its value is not known at the time of scoring, leave it out with `--ignore` or in the recipe. \
                   If it is known, a simple rule may do in place of a network.";
     Some(Finding { kind: Kind::TargetLeak, message, remedy })
 }

@@ -41,7 +41,7 @@ pub fn no_better_than_baseline(model: &Metrics, baseline: &Metrics, rows: usize)
         _ if lead > useful => format!("{comparison}. On {rows} held-out rows, chance alone could give that lead."),
         _ => format!("{comparison}. The network has learned nothing of use."),
     };
-    let remedy = "Deal with any other finding first, then run `emberling cv`. If the linear model or the trees do \
+    let remedy = "Deal with any other finding first. If, in `emberling cv`, the linear model or the trees do \
                   better, raise `epochs` or change `rate` in the recipe. If they do not, it takes more rows or \
                   columns that say more about the target.";
     Some(Finding { kind: Kind::NoBetterThanBaseline, message, remedy })

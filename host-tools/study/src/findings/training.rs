@@ -30,7 +30,7 @@ pub fn unscaled_inputs(train: &Examples, name: impl Fn(usize) -> String) -> Opti
         message += &format!(", {:.0} times as much as {:?}", largest.1 / smallest.1, name(smallest.0));
     }
     let remedy =
-        "Remove the `scaling` setting from the recipe, so that each column is standardized on the training rows.";
+        "Set `scale = true` under `[inputs]` in the recipe, which standardizes each input on the training rows.";
     Some(Finding { kind: Kind::UnscaledInputs, message: message + ".", remedy })
 }
 

@@ -1,11 +1,18 @@
-//! Turns a finished run into its findings and its report.
+//! Turns a finished run into its findings and its report. Both work on samples, so they stay quick at any size.
 
-/// What looks wrong with `run`.
-pub fn findings(run: &crate::Run) -> Vec<crate::findings::Finding> {
-    crate::findings::no_better_than_baseline(&run.metrics, &run.baseline, run.test.rows.len()).into_iter().collect()
-}
+mod evidence;
+mod importance;
+mod page;
+mod sample;
 
-/// The report of `run`.
-pub fn report(_: &crate::Run, _: &[crate::findings::Finding]) -> crate::Result<String> {
-    Ok(String::new())
+pub(crate) use evidence::Evidence;
+pub use page::report;
+
+use crate::Run;
+use crate::findings::Finding;
+
+/// What looks wrong with `run`, causes before their symptoms.
+pub fn findings(run: &Run) -> Vec<Finding> {
+    let Run { source, prepared, trained, test, outputs, metrics, baseline, .. } = run;
+    Evidence { source, prepared, trained, test, outputs, metrics, baseline }.findings()
 }

@@ -1,0 +1,98 @@
+//! Gathers what the rules of the findings look at.
+
+use emberling::plan::Kind;
+use emberling::{Head, Value};
+use emberling_data::metrics::Metrics;
+use emberling_data::recipe::SplitBy;
+use emberling_data::{HeldOut, Prepared, Rows, Source};
+use emberling_table::Records;
+use emberling_train::{Stop, Trained};
+
+use super::sample;
+use crate::findings::{self, Finding, RawColumn};
+
+/// Enough to measure an accuracy to about half a point.
+const SAMPLED_ROWS: usize = 5_000;
+
+/// A trained network with its held-out results: a run, or one fold of a cross-validation.
+pub struct Evidence<'a> {
+    pub source: &'a Source,
+    pub prepared: &'a Prepared,
+    pub trained: &'a Trained,
+    pub test: &'a HeldOut,
+    pub outputs: &'a [f32],
+    pub metrics: &'a Metrics,
+    pub baseline: &'a Metrics,
+}
+
+impl Evidence<'_> {
+    pub fn findings(&self) -> Vec<Finding> {
+        let Self { source, prepared, trained, test, outputs, metrics, baseline } = *self;
+        let train = sample::examples(&prepared.train, SAMPLED_ROWS);
+        // The examples' targets are standardized, as the outputs are. Neither accuracy nor R² minds.
+        let head = if train.targets.labels().is_some() { prepared.head } else { Head::Raw };
+        let fit = Metrics::measure(head, &emberling_train::outputs(&trained.network, &train.features), &train.targets);
+        let found = [
+            self.target_leak(),
+            self.leaky_split(),
+            findings::unscaled_inputs(&train, |input| self.input_name(input)),
+            findings::unstable(&trained.history, trained.stop == Stop::Diverged),
+            findings::collapsed(prepared.head, outputs, &test.truth, source.classes()),
+            findings::no_better_than_baseline(metrics, baseline, test.rows.len()),
+            findings::overfit(&fit, metrics, test.rows.len()),
+        ];
+        found.into_iter().flatten().collect()
+    }
+
+    fn leaky_split(&self) -> Option<Finding> {
+        let Self { source, prepared, test, .. } = *self;
+        // A split by time asks about the future of the same machines or customers, so they belong on both sides.
+        if matches!(source.recipe.split.by, SplitBy::Time(_)) {
+            return None;
+        }
+        let held_out: &Rows = if test.rows.in_own_table() { &prepared.validation_rows } else { &test.rows };
+        let groups = &source.safe_groups;
+        findings::leaky_split(&groups.of_row, &groups.reasons.join("; "), &prepared.train_rows, held_out)
+    }
+
+    fn target_leak(&self) -> Option<Finding> {
+        let Self { source, prepared, .. } = *self;
+        let plan = prepared.plan.plan().ok()?;
+        let records = Records::bind(&source.table, &plan).ok()?;
+        let [train, validation] =
+            [&*prepared.train_rows, &*prepared.validation_rows].map(|rows| sample::rows(rows, SAMPLED_ROWS));
+        let by_column = |rows: &Rows| {
+            let (mut columns, mut record) = (vec![Vec::new(); plan.columns().count()], Vec::new());
+            for &row in rows.iter() {
+                records.get(row as usize, &mut record);
+                columns.iter_mut().zip(&record).for_each(|(column, value)| column.push(as_number(value)));
+            }
+            columns
+        };
+        let values = by_column(&train).into_iter().zip(by_column(&validation));
+        let columns = plan.columns().zip(values).map(|(column, (train, validation))| RawColumn {
+            name: plan.name(&column).to_owned(),
+            train,
+            validation,
+        });
+        findings::target_leak(&columns.collect::<Vec<_>>(), &source.truth(&train), &source.truth(&validation))
+    }
+
+    /// The bytes of each vector column are the first inputs, and the named features follow.
+    fn input_name(&self, input: usize) -> String {
+        let plan = &self.prepared.plan;
+        let bytes = plan.plan().into_iter().flat_map(|plan| {
+            let vectors = plan.columns().filter(|column| column.kind == Kind::Bytes);
+            vectors.flat_map(move |column| (0..column.size).map(move |at| format!("{}[{at}]", plan.name(&column))))
+        });
+        bytes.chain(plan.names.iter().cloned()).nth(input).unwrap_or_default()
+    }
+}
+
+fn as_number(value: &Value) -> f32 {
+    match *value {
+        Value::Number(number) => number,
+        Value::Level(level) => level.into(),
+        _ => f32::NAN,
+    }
+}

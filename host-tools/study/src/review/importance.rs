@@ -1,0 +1,117 @@
+//! Permutation importance on validation rows.
+//!
+//! Raw columns are shuffled, not features, so that everything derived from a column moves with it.
+
+use emberling::plan::Kind;
+use emberling::{Plan, Value};
+use emberling_data::metrics::Metrics;
+use emberling_data::{Rows, Targets};
+use emberling_report::{Importance, ImportanceMap};
+use emberling_table::Records;
+use rayon::prelude::*;
+
+use super::sample;
+use crate::{Result, Run};
+
+/// Rows are sampled to keep all forward passes within this many multiplications.
+const WORK: usize = 6_000_000_000;
+const FEWEST_ROWS: usize = 64;
+const MOST_ROWS: usize = 2_000;
+/// An image is cut into this many patches each way, and other bytes into this many stretches.
+const PIECES: usize = 7;
+
+pub fn measure(run: &Run) -> Result<Importance> {
+    let plan = run.prepared.plan.plan()?;
+    let pieces: usize = plan.columns().map(|column| if column.kind == Kind::Bytes { PIECES * PIECES } else { 1 }).sum();
+    let count = (WORK / (pieces * run.checkpoint.network.parameters())).clamp(FEWEST_ROWS, MOST_ROWS);
+    // A few rows are used several times, each time with another donor, which steadies the result.
+    let distinct = sample::rows(&run.prepared.validation_rows, count);
+    let rows = Rows::new(distinct.repeat(count / distinct.len()));
+    let shuffler = Shuffler::new(run, plan, &rows)?;
+
+    let mut importance =
+        Importance { metric: shuffler.metric(), rows: distinct.len(), columns: Vec::new(), maps: Vec::new() };
+    let plain: Vec<_> = plan.columns().enumerate().filter(|(_, column)| column.kind != Kind::Bytes).collect();
+    let harms = plain.par_iter().map(|(at, column)| Ok((plan.name(column).to_owned(), shuffler.column(*at)?)));
+    importance.columns = harms.collect::<Result<_>>()?;
+
+    let mut first_input = 0;
+    for column in plan.columns().filter(|column| column.kind == Kind::Bytes) {
+        let (name, size) = (plan.name(&column), usize::from(column.size));
+        let piece = |length: usize, piece: usize| length * piece / PIECES..length * (piece + 1) / PIECES;
+        let side = size.isqrt();
+        if side * side == size && side >= PIECES {
+            let patch = |patch: usize| {
+                let line = |y| piece(side, patch % PIECES).map(move |x| first_input + y * side + x);
+                shuffler.inputs(piece(side, patch / PIECES).flat_map(line))
+            };
+            let patches = (0..PIECES * PIECES).into_par_iter().map(patch).collect();
+            importance.maps.push(ImportanceMap { column: name.to_owned(), patches });
+        } else {
+            for bytes in (0..PIECES).map(|stretch| piece(size, stretch)).filter(|bytes| !bytes.is_empty()) {
+                let harm = shuffler.inputs(bytes.clone().map(|byte| first_input + byte));
+                importance.columns.push((format!("{name}, bytes {} to {}", bytes.start, bytes.end - 1), harm));
+            }
+        }
+        first_input += size;
+    }
+    Ok(importance)
+}
+
+/// Gives each row one of another row's values, and measures how much the loss rises.
+struct Shuffler<'a> {
+    run: &'a Run<'a>,
+    plan: Plan<'a>,
+    records: Vec<Vec<Value<'a>>>,
+    features: Vec<f32>,
+    truth: Targets,
+    donors: Vec<u32>,
+    untouched_loss: f64,
+}
+
+impl<'a> Shuffler<'a> {
+    fn new(run: &'a Run, plan: Plan<'a>, rows: &Rows) -> Result<Self> {
+        let table = Records::bind(&run.source.table, &plan)?;
+        let mut records = vec![Vec::new(); rows.len()];
+        records.iter_mut().zip(rows.iter()).for_each(|(record, &row)| table.get(row as usize, record));
+        let mut shuffler = Self {
+            run,
+            plan,
+            records,
+            features: emberling_data::features::standardize(&plan, &run.source.table, rows)?.values,
+            truth: run.source.truth(rows),
+            donors: sample::places(rows.len(), rows.len()),
+            untouched_loss: 0.0,
+        };
+        shuffler.untouched_loss = shuffler.loss(&shuffler.features);
+        Ok(shuffler)
+    }
+
+    /// Accuracy and ROC-AUC move in steps, and would hide the lesser inputs.
+    fn metric(&self) -> &'static str {
+        if self.truth.labels().is_some() { "log_loss" } else { "rmse" }
+    }
+
+    fn loss(&self, features: &[f32]) -> f64 {
+        let outputs = emberling_train::outputs(&self.run.checkpoint.network, features);
+        Metrics::measure(self.run.checkpoint.head, &outputs, &self.truth).get(self.metric()).unwrap_or(f64::NAN)
+    }
+
+    fn column(&self, column: usize) -> Result<f64> {
+        let (mut features, mut slots) = (self.features.clone(), vec![0.0; self.plan.slots()]);
+        for ((inputs, record), &donor) in features.chunks_mut(self.plan.width()).zip(&self.records).zip(&self.donors) {
+            let mut record = record.clone();
+            record[column] = self.records[donor as usize][column];
+            self.plan.standardize(&record, &mut slots, inputs)?;
+        }
+        Ok(self.loss(&features) - self.untouched_loss)
+    }
+
+    fn inputs(&self, inputs: impl Iterator<Item = usize> + Clone) -> f64 {
+        let (mut features, width) = (self.features.clone(), self.plan.width());
+        for (row, &donor) in features.chunks_mut(width).zip(&self.donors) {
+            inputs.clone().for_each(|input| row[input] = self.features[donor as usize * width + input]);
+        }
+        self.loss(&features) - self.untouched_loss
+    }
+}

@@ -1,0 +1,109 @@
+//! Fills in the report of a run.
+
+use emberling::Head;
+use emberling_data::metrics::Metrics;
+use emberling_data::{Train, Validation};
+use emberling_report::{Quantization, Report};
+use emberling_train::Stop;
+use rayon::prelude::*;
+
+use super::{importance, sample};
+use crate::findings::Finding;
+use crate::rivals::Rival;
+use crate::{Result, Run};
+
+/// The linear model and the trees learn from no more than this many rows, times inputs, times outputs.
+const RIVAL_WORK: usize = 800_000;
+const MOST_RIVAL_ROWS: usize = 10_000;
+/// On a smaller sample they would lose for want of rows, so they are left to `cv`.
+const FEWEST_RIVAL_ROWS: usize = 1_000;
+const QUANTIZED_ROWS: usize = 500;
+
+/// The text of `report.html`.
+pub fn report(run: &Run, findings: &[Finding]) -> Result<String> {
+    let finding = |finding: &Finding| emberling_report::Finding {
+        kind: finding.kind.name().to_owned(),
+        message: finding.message.clone(),
+        remedy: finding.remedy.to_owned(),
+    };
+    let (rivals, importance) = rayon::join(|| rivals(run), || importance::measure(run));
+    let report = Report {
+        classes: run.source.classes().to_vec(),
+        rivals: rivals?,
+        findings: findings.iter().map(finding).collect(),
+        history: run.trained.history.clone(),
+        best_epoch: run.trained.best_epoch,
+        importance: Some(importance?),
+        quantization: quantization(run)?,
+        costs: run.source.recipe.retention,
+        facts: facts(run),
+        notes: run.prepared.notes(run.source),
+        ..Report::new(&run.checkpoint.target, run.checkpoint.head, run.outputs.clone(), run.test.truth.clone())
+    };
+    Ok(report.render()?)
+}
+
+fn rivals(run: &Run) -> Result<Vec<emberling_report::Rival>> {
+    let (all, truth) = (&run.prepared.train, &run.test.truth);
+    let entry = |rival: Rival, metrics, caveat| {
+        let title = rival.title(truth);
+        emberling_report::Rival { name: title[..1].to_uppercase() + &title[1..], metrics, caveat }
+    };
+    let baseline = entry(Rival::Baseline, run.baseline.clone(), None);
+    let rows = (RIVAL_WORK / (all.width * truth.outputs())).min(MOST_RIVAL_ROWS);
+    if rows < all.rows().min(FEWEST_RIVAL_ROWS) {
+        return Ok(vec![baseline]);
+    }
+
+    let train = Train::new(sample::examples(all, rows));
+    let validation = Validation::new(sample::examples(&run.prepared.validation, rows / 4));
+    let caveat = (rows < all.rows()).then(|| format!("on only {rows} of the {} training rows", all.rows()));
+    // A positive weight adds its logarithm to the network's logits. The others get the same leaning by their threshold.
+    let head = match run.prepared.head {
+        Head::Binary { threshold, slope, offset } => {
+            Head::Binary { threshold: threshold - run.trained.positive_weight.ln(), slope, offset }
+        }
+        other => other,
+    };
+    let fitted = [Rival::Linear, Rival::BoostedTrees].into_par_iter().map(|rival| {
+        let outputs = rival.outputs(&train, &validation, &run.test.features, run.source.recipe.seed)?;
+        Ok(entry(rival, Metrics::measure(head, &outputs, truth), caveat.clone()))
+    });
+    Ok([vec![baseline], fitted.collect::<Result<_>>()?].concat())
+}
+
+fn quantization(run: &Run) -> Result<Vec<Quantization>> {
+    let features = sample::examples(&run.prepared.validation, QUANTIZED_ROWS).features;
+    let each = run.checkpoint.quality.par_iter().map(|quality| {
+        Ok(Quantization {
+            precision: quality.precision.to_string(),
+            layer_errors: run.checkpoint.layer_errors(quality.precision, &features)?,
+            metric: quality.metric.clone(),
+            exact: quality.exact,
+            quantized: quality.quantized,
+            problem: quality.problem.clone(),
+        })
+    });
+    each.collect()
+}
+
+fn facts(run: &Run) -> Vec<(String, String)> {
+    let Run { source, prepared, trained, checkpoint, test, .. } = run;
+    let widths: Vec<String> = checkpoint.network.widths().iter().map(usize::to_string).collect();
+    let ending = match trained.stop {
+        Stop::Epochs => "as many as the recipe allows",
+        Stop::Patience => "until the validation loss stopped improving",
+        Stop::TargetAccuracy => "until the target accuracy was reached",
+        Stop::Interrupted => "until it was interrupted",
+        Stop::Diverged => "until it diverged",
+    };
+    let (train, validation) = (prepared.train.rows(), prepared.validation.rows());
+    let facts = [
+        ("Recipe", format!("{}, seed {}", source.recipe.name, source.recipe.seed)),
+        ("Rows", format!("{train} for training, {validation} for validation and {} for the test", test.rows.len())),
+        ("Network", format!("{}, with {} parameters", widths.join(" → "), checkpoint.network.parameters())),
+        ("Epochs", format!("{}, {ending}; epoch {} was kept", trained.history.len(), trained.best_epoch)),
+        ("Data digest", checkpoint.provenance.data_digest.clone()),
+    ];
+    facts.map(|(name, value)| (name.to_owned(), value)).into()
+}
