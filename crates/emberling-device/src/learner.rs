@@ -49,6 +49,11 @@ pub trait Learner {
         Err(Refusal::LearningOff)
     }
 
+    /// The record of the learned weights that serve, for a host that may read the model back.
+    fn learned<'a>(&self, _context: &'a Context) -> &'a [u8] {
+        &[]
+    }
+
     /// Writes the network's `outputs` for `record`, and says how to read them.
     fn score(&mut self, context: &mut Context, record: &[Value], outputs: &mut [f32]) -> Result<(Head, Flags), Error> {
         context.score(record, outputs)

@@ -34,6 +34,7 @@ extern crate std;
 mod board;
 mod drift;
 mod flash;
+pub mod learn;
 mod learner;
 pub mod link;
 mod log;

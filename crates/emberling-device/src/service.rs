@@ -82,7 +82,11 @@ impl<P: OutputPin, F: NorFlash, L: Learner> Service<'_, P, F, L> {
                 reply.fill(self.slots.serving().bytes().get(offset as usize..).unwrap_or_default().iter().copied());
                 Ok(())
             }
-            Request::Pull { .. } => Err(Refusal::PullOff),
+            Request::PullLearned { offset } if self.config.allow_pull => self.with_learner(|learner, context| {
+                reply.fill(learner.learned(context).get(offset as usize..).unwrap_or_default().iter().copied());
+                Ok(())
+            }),
+            Request::Pull { .. } | Request::PullLearned { .. } => Err(Refusal::PullOff),
             // Neither is signed, so only firmware that trusts its link to shape the model takes them.
             Request::Reset | Request::Learn if !self.learner.learns_over_link() => Err(Refusal::LearningOff),
             Request::Reset => self.reset(),

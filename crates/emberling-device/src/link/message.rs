@@ -57,6 +57,11 @@ pub enum Request {
     Reset,
     /// The body and the reply belong to the firmware's [`Learner`](crate::Learner).
     Learn,
+    /// Like [`Request::Pull`], for the overlay of learned weights. It is empty if none serves.
+    PullLearned {
+        /// The first byte.
+        offset: u32,
+    },
 }
 
 /// Where a model lies.

@@ -46,7 +46,9 @@ impl fmt::Display for Error {
             }
             Self::NoTask => f.write_str("the model has no task, so it has no loss to learn by; import it with labels"),
             Self::Label => f.write_str("the label is not one of the model's classes, or not a finite number"),
-            Self::NotFinite => f.write_str("the step was not finite, so it changed nothing; check the inputs and the rate"),
+            Self::NotFinite => {
+                f.write_str("the step was not finite, so it changed nothing; check the inputs and the rate")
+            }
             Self::OtherImage => f.write_str("the learned weights belong to another image"),
         }
     }

@@ -34,7 +34,29 @@ impl Loss {
         self.differentiate(outputs, label, &mut |_, _| {})
     }
 
-    /// The same, and tells `slope` its derivative by each output.
+    /// Fills `outputs` with the one answer that has the least unweighted loss on `labels`: their odds, or their mean.
+    pub fn fit_constant(self, labels: impl Iterator<Item = Label>, outputs: &mut [f32]) {
+        outputs.fill(0.0);
+        let mut rows = 0.0;
+        for label in labels {
+            let (output, amount) = match (self, label) {
+                (Self::CrossEntropy, Label::Class(class)) => (class.into(), 1.0),
+                (_, Label::Class(class)) => (0, class.into()),
+                (_, Label::Number(number)) => (0, number),
+            };
+            outputs.iter_mut().skip(output).take(1).for_each(|sum| *sum += amount);
+            rows += 1.0;
+        }
+        for sum in outputs {
+            *sum = match self {
+                Self::Binary { .. } => libm::logf(*sum / (rows - *sum)),
+                Self::CrossEntropy => libm::logf(*sum),
+                Self::Squared => *sum / rows,
+            };
+        }
+    }
+
+    /// The loss of one row, after telling `slope` its derivative by each output.
     pub(super) fn differentiate(
         self,
         outputs: &[f32],
@@ -44,7 +66,8 @@ impl Loss {
         match (self, outputs, label) {
             (Self::Binary { positive_weight }, &[logit], Label::Class(class @ 0..=1)) => {
                 // `against` is the log-odds of the wrong class.
-                let (against, weight, sign) = if class == 1 { (-logit, positive_weight, -1.0) } else { (logit, 1.0, 1.0) };
+                let (against, weight, sign) =
+                    if class == 1 { (-logit, positive_weight, -1.0) } else { (logit, 1.0, 1.0) };
                 let small = libm::expf(-against.abs());
                 let (large, chance) = if against > 0.0 { (against, 1.0) } else { (0.0, small) };
                 slope(0, sign * weight * chance / (1.0 + small));

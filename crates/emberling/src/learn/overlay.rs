@@ -35,7 +35,8 @@ impl<'a> Overlay<'a> {
     pub fn open(bytes: &'a [u8], image: &Image) -> Result<Self, Error> {
         let header = FRAME.open(bytes.get(..HEADER_BYTES).unwrap_or(bytes))?;
         let fields = header.get(Frame::BYTES..).and_then(|fields| fields.as_chunks().0.first_chunk::<FIELDS>());
-        let [digest, counter, sequence, layers, checksum] = fields.ok_or(crate::Error::Checksum)?.map(u32::from_le_bytes);
+        let [digest, counter, sequence, layers, checksum] =
+            fields.ok_or(crate::Error::Checksum)?.map(u32::from_le_bytes);
         if digest != image.digest() {
             return Err(Error::OtherImage);
         }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Label, Loss, Shape};
+use super::{Label, Loss, Shape};
 use crate::scorer::{view, view_mut};
-use crate::{Flags, Head, Image, Precision, Scorer, Value};
+use crate::{Error, Flags, Head, Image, Precision, Scorer, Value};
 
 /// Which layers learn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,19 +34,19 @@ pub struct Tail<'a> {
 
 impl<'a> Tail<'a> {
     /// Divides `image`.
-    pub fn new(image: &Image<'a>, layers: Layers) -> Result<Self, Error> {
+    pub fn new(image: &Image<'a>, layers: Layers) -> Result<Self, super::Error> {
         let frozen = match layers {
             Layers::All => 0,
-            Layers::Last(count) => image.layers().count().checked_sub(count.into()).ok_or(Error::Layers)?,
+            Layers::Last(count) => image.layers().count().checked_sub(count.into()).ok_or(super::Error::Layers)?,
         };
         let (mut widths, mut count) = ([0; Shape::MAX_LAYERS + 1], 0);
         for layer in image.layers().skip(frozen) {
-            let pair = widths.get_mut(count..).and_then(<[usize]>::first_chunk_mut).ok_or(Error::Layers)?;
+            let pair = widths.get_mut(count..).and_then(<[usize]>::first_chunk_mut).ok_or(super::Error::Layers)?;
             (*pair, count) = ([layer.inputs(), layer.outputs()], count + 1);
         }
-        let shape = widths.get(..count + 1).and_then(Shape::new).ok_or(Error::Layers)?;
+        let shape = widths.get(..count + 1).and_then(Shape::new).ok_or(super::Error::Layers)?;
         match image.head() {
-            Head::Raw => Err(Error::NoTask),
+            Head::Raw => Err(super::Error::NoTask),
             head => Ok(Self { image: *image, frozen, shape, head }),
         }
     }
@@ -104,10 +104,10 @@ impl<'a> Tail<'a> {
     }
 
     /// Fills `parameters` with the image's own weights, with any BatchNorm folded in.
-    pub fn load(&self, mut parameters: &mut [f32]) -> Result<(), Error> {
+    pub fn load(&self, mut parameters: &mut [f32]) -> Result<(), super::Error> {
         for (index, (inputs, outputs)) in self.shape.layers().enumerate() {
-            let weights = parameters.split_off_mut(..inputs * outputs).ok_or(Error::Layers)?;
-            let biases = parameters.split_off_mut(..outputs).ok_or(Error::Layers)?;
+            let weights = parameters.split_off_mut(..inputs * outputs).ok_or(super::Error::Layers)?;
+            let biases = parameters.split_off_mut(..outputs).ok_or(super::Error::Layers)?;
             let last = self.shape.layer(index + 1).is_none();
             let slope = if last { self.calibration().0 } else { 1.0 };
             self.image.dequantize(self.frozen + index, biases, |output, input, weight| {
@@ -179,8 +179,8 @@ impl<'a> Tail<'a> {
     fn forward<'s>(&self, parameters: &[f32], mut scratch: &'s mut [f32]) -> Result<&'s [f32], Error> {
         let (needed, given) = (4 * self.scratch_words() as u32, 4 * scratch.len() as u32);
         let sizes = self.shape.sizes();
-        let mut take = |words: usize| scratch.split_off_mut(..words).ok_or(crate::Error::BufferTooSmall { needed, given });
+        let mut take = |words: usize| scratch.split_off_mut(..words).ok_or(Error::BufferTooSmall { needed, given });
         let (inputs, activations, list) = (take(self.shape.inputs())?, take(sizes.units)?, take(sizes.list)?);
-        Ok(self.shape.forward(parameters, inputs, activations, view_mut(list))?)
+        self.shape.forward(parameters, inputs, activations, view_mut(list))
     }
 }

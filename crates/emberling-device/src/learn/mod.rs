@@ -1,0 +1,202 @@
+//! Learning on the device, guarded against bad updates.
+//!
+//! [`Learning`] keeps labelled rows in a replay buffer, and holds some back. In *rounds* it trains a candidate in RAM,
+//! checks it on the held-back rows, saves its best weights to flash, and stops early. Those weights replace the serving
+//! model only if they pass the [`Gate`]. The server scores with the serving model all along.
+//!
+//! ```
+//! use emberling::{Value, learn::Label};
+//! use emberling_device::Context;
+//! use emberling_device::learn::{Error, Learning, Progress};
+//!
+//! // Called through `Server::with_learner`, in the firmware's loop.
+//! fn turn(learning: &mut Learning<&mut [u8]>, context: &mut Context, feedback: Option<(f32, bool)>) -> Result<bool, Error> {
+//!     if let Some((celsius, too_warm)) = feedback {
+//!         learning.teach(context, &[Value::Number(celsius)], Label::Class(too_warm.into()))?;
+//!     }
+//!     Ok(learning.step(context)? != Progress::Idle)
+//! }
+//! ```
+
+mod command;
+mod course;
+mod error;
+mod replay;
+mod round;
+mod session;
+mod store;
+
+use core::ops::DerefMut;
+
+use emberling::learn::{Gate, Label, Layers, Tail};
+use emberling::{Flags, Head, Image, Value};
+
+pub use command::{Command, Status};
+pub use course::Course;
+pub use error::Error;
+pub use round::Report;
+pub use session::{Part, Progress};
+
+use crate::link::Writer;
+use crate::{Context, Learner, RecordBuffer, Refusal};
+use course::{Workspace, as_numbers};
+use session::Session;
+use store::Store;
+
+/// A [`Learner`] in one buffer `M`, such as a `&mut [u8]`.
+pub struct Learning<M> {
+    memory: M,
+    /// The firmware's own. Without one, a host sets the course.
+    course: Option<Course>,
+    store: Store,
+    session: Option<Session>,
+}
+
+impl<M: DerefMut<Target = [u8]>> Learning<M> {
+    /// For firmware that teaches itself. `memory` holds [`Course::ram_bytes`]. A host can neither teach nor reset it.
+    pub fn new(memory: M, course: Course) -> Self {
+        Self { course: Some(course), ..Self::over_link(memory) }
+    }
+
+    /// For firmware that a host teaches. Whoever can reach the link can then change the model, with no signature.
+    pub fn over_link(memory: M) -> Self {
+        Self { memory, course: None, store: Store::default(), session: None }
+    }
+
+    /// Adds a labelled record to the replay buffer. A regression's label is in the target's units.
+    ///
+    /// Every second row is held back until there are [`Gate::LEAST_ROWS`], and then every fifth, but none in a round.
+    pub fn teach(&mut self, context: &mut Context, record: &[Value], label: Label) -> Result<(), Error> {
+        let part = self.session.as_ref().map_or(Part::Training, Session::next_part);
+        self.teach_to(part, context, record, label)
+    }
+
+    /// The same, for firmware that knows which rows belong together and so must share a part.
+    pub fn teach_to(&mut self, part: Part, context: &mut Context, record: &[Value], label: Label) -> Result<(), Error> {
+        if self.session.is_none() {
+            self.begin(context, self.course.ok_or(Error::NoCourse)?)?;
+        }
+        let session = self.session.as_mut().ok_or(Error::NoCourse)?;
+        let tail = Tail::new(context.image, session.course.layers)?;
+        let (label, scratch) = (tail.standardize(label), as_numbers(&mut self.memory));
+        let outputs = match self.store.tail(context) {
+            Some(serving) => score_learned(&self.store, &serving, context, record, scratch)?.0,
+            None => {
+                let outputs = scratch.get_mut(..tail.shape().outputs()).unwrap_or_default();
+                context.score(record, outputs)?;
+                tail.calibrate(outputs);
+                outputs
+            }
+        };
+        let serving_loss = tail.loss().measure(outputs, label)?;
+        // One such row among the held-back ones would keep every candidate from passing.
+        if !serving_loss.is_finite() {
+            return Err(emberling::learn::Error::NotFinite.into());
+        }
+        let (mut memory, mut added) = (Workspace::divide(&mut self.memory, &session.course, &tail)?, Ok(()));
+        tail.run_body(context.arena, record, &mut |row| {
+            added = session.add(part, &mut memory, label, row, serving_loss)
+        })?;
+        added
+    }
+
+    /// Does a little: it trains on one row, judges one row, or saves one page. Starting a round also copies the weights,
+    /// and ending one checks them in flash.
+    pub fn step(&mut self, context: &mut Context) -> Result<Progress, Error> {
+        match (&mut self.session, self.course) {
+            (Some(session), _) => session.step(&mut self.memory, &mut self.store, context),
+            (None, Some(_)) => Ok(Progress::Idle),
+            (None, None) => Err(Error::NoCourse),
+        }
+    }
+
+    /// The round under way, or else the last since the device started.
+    pub fn report(&self) -> Report {
+        self.session.as_ref().map(Session::report).unwrap_or_default()
+    }
+
+    /// How many of the serving model's layers were learned here.
+    pub fn learned_layers(&self) -> u8 {
+        self.store.layers()
+    }
+
+    fn begin(&mut self, context: &Context, course: Course) -> Result<(), Error> {
+        self.session = None;
+        course.check()?;
+        let tail = Tail::new(context.image, course.layers)?;
+        // This also keeps the serving layers' scratch memory within the course's.
+        if tail.shape().layers().count() < self.store.layers().into() {
+            return Err(Error::FewerLayers { learned: self.store.layers() });
+        }
+        Workspace::divide(&mut self.memory, &course, &tail)?;
+        let (needed, given) =
+            (course.flash_bytes(context.image, context.flash.page_bytes())? / 2, store::place_bytes(context));
+        if needed > given {
+            return Err(Error::Flash { needed: needed as u32, given: given as u32 });
+        }
+        self.session = Some(Session::new(course, &tail));
+        Ok(())
+    }
+}
+
+impl<M: DerefMut<Target = [u8]>> Learner for Learning<M> {
+    fn learns_over_link(&self) -> bool {
+        self.course.is_none()
+    }
+
+    /// A host may set any course, so there is room for the most layers that could learn in the memory.
+    fn flash_bytes(&self, factory: &Image, page_bytes: usize) -> usize {
+        let least = |layers| Course { layers, training_rows: 1, held_back_rows: Gate::LEAST_ROWS, ..Course::DEFAULT };
+        let fits = |course: &Course| course.ram_bytes(factory).is_ok_and(|bytes| bytes <= self.memory.len());
+        let courses = (1..=factory.layers().count() as u8).map(|count| least(Layers::Last(count)));
+        let course = self.course.or_else(|| courses.rev().find(fits));
+        course.and_then(|course| course.flash_bytes(factory, page_bytes).ok()).unwrap_or(0)
+    }
+
+    fn start(&mut self, context: &mut Context) {
+        (self.store, self.session) = (Store::open(context), None);
+    }
+
+    fn discard(&mut self, context: &mut Context) -> Result<(), Refusal> {
+        self.session = None;
+        self.store.discard(context)
+    }
+
+    fn handle(
+        &mut self,
+        context: &mut Context,
+        records: RecordBuffer,
+        body: &[u8],
+        reply: &mut Writer,
+    ) -> Result<(), Refusal> {
+        reply.put(&self.obey(context, records, body)?)
+    }
+
+    fn learned<'a>(&self, context: &'a Context) -> &'a [u8] {
+        let record = |tail| self.store.record(context.flash.bytes(), context.flash.page_bytes(), &tail);
+        self.store.tail(context).map(record).unwrap_or_default()
+    }
+
+    fn score(
+        &mut self,
+        context: &mut Context,
+        record: &[Value],
+        outputs: &mut [f32],
+    ) -> Result<(Head, Flags), emberling::Error> {
+        let Some(tail) = self.store.tail(context) else { return context.score(record, outputs) };
+        let (scores, flags) = score_learned(&self.store, &tail, context, record, as_numbers(&mut self.memory))?;
+        outputs.iter_mut().zip(scores).for_each(|(output, score)| *output = *score);
+        Ok((tail.head(), flags))
+    }
+}
+
+fn score_learned<'s>(
+    store: &Store,
+    tail: &Tail,
+    context: &mut Context,
+    record: &[Value],
+    scratch: &'s mut [f32],
+) -> Result<(&'s [f32], Flags), emberling::Error> {
+    let parameters = store::parameters(store.record(context.flash.bytes(), context.flash.page_bytes(), tail));
+    tail.score(parameters, context.arena, record, scratch)
+}
