@@ -47,7 +47,9 @@ pub fn behind<C: Controller>(controller: C, spare: SpareFlash) -> Flash<Pages<C>
 pub unsafe fn in_ram(spare: SpareFlash) -> Flash<RamFlash> {
     let addresses = spare.into_pages(RamFlash::ERASE_SIZE);
     // SAFETY: `spare` was the sole right to this memory.
-    Flash::in_ram(unsafe { slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut(addresses.start), addresses.len()) })
+    Flash::in_ram(unsafe {
+        slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut(addresses.start), addresses.len())
+    })
 }
 
 impl<C> ErrorType for Pages<C> {

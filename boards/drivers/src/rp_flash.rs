@@ -43,7 +43,8 @@ impl RomFlash {
     /// Writes `page` at `address`, or without one erases the sector there.
     unsafe fn change(&self, address: usize, page: Option<&[u8; PAGE_BYTES]>) {
         // SAFETY: the copy is position-independent Thumb code, hence the odd address.
-        let setup = unsafe { core::mem::transmute::<*const u32, unsafe extern "C" fn()>(self.setup.as_ptr().byte_add(1)) };
+        let setup =
+            unsafe { core::mem::transmute::<*const u32, unsafe extern "C" fn()>(self.setup.as_ptr().byte_add(1)) };
         let page = page.map_or(ptr::null(), |page| page.as_ptr());
         // SAFETY: interrupts are off, and `self` and the page are in RAM.
         cortex_m::interrupt::free(|_| unsafe { from_ram(&self.rom, setup, (address - MAPPED_AT) as u32, page) });

@@ -8,11 +8,11 @@ use std::time::Instant;
 use std::{env, process};
 
 use embedded_hal::digital::OutputPin;
-use embedded_io::{Read, ErrorKind, ErrorType, ReadReady, Write};
+use embedded_io::{ErrorKind, ErrorType, Read, ReadReady, Write};
 use embedded_storage::nor_flash::NorFlash;
 use emberling_device::{Clock, NoLearner, Parts};
-use emberling_startup::Spare;
 use emberling_device::{Flash, NoPin};
+use emberling_startup::Spare;
 
 /// Where updates are kept, unless the program's first argument names another file.
 const SLOTS: &str = "emberling.slots";
@@ -67,7 +67,9 @@ fn wait_for_input(milliseconds: i32) -> bool {
 }
 
 /// Sets the hardware up. It works once.
-pub fn start(spare: Spare) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
+pub fn start(
+    spare: Spare,
+) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
     let path = env::args_os().nth(1).unwrap_or_else(|| SLOTS.into());
     let flash = Flash::file(&path, SLOTS_BYTES)
         .inspect_err(|error| eprintln!("error: cannot keep model slots in {}: {error}", path.display()))

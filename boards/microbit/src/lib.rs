@@ -6,9 +6,9 @@ use embedded_hal::digital::OutputPin;
 use embedded_io::{Read, ReadReady, Write};
 use embedded_storage::nor_flash::NorFlash;
 use emberling_device::{Clock, NoLearner, Parts};
-use emberling_startup::Spare;
 use emberling_drivers::nvmc::Nvmc;
 use emberling_drivers::{cortex, flash};
+use emberling_startup::Spare;
 use nrf51_hal::gpio::{Level, p0};
 use nrf51_hal::pac::{Interrupt, Peripherals, TIMER0, UART0};
 use nrf51_hal::uart::{Baudrate, Parity, Pins, Uart};
@@ -25,7 +25,9 @@ fn now() -> u32 {
 }
 
 /// Sets the hardware up. It works once.
-pub fn start(spare: Spare) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
+pub fn start(
+    spare: Spare,
+) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
     let chip = Peripherals::take()?;
     // The RC oscillator is too inexact for a UART.
     nrf51_hal::Clocks::new(chip.CLOCK).enable_ext_hfosc();

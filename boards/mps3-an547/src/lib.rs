@@ -6,9 +6,9 @@ use embedded_hal::digital::OutputPin;
 use embedded_io::{Read, ReadReady, Write};
 use embedded_storage::nor_flash::NorFlash;
 use emberling_device::{Clock, NoLearner, Parts};
-use emberling_startup::Spare;
 use emberling_drivers::mps::{Cmsdk, Led};
 use emberling_drivers::{Register, cortex, flash};
+use emberling_startup::Spare;
 
 const HERTZ: u32 = 32_000_000;
 // SAFETY: the address is from the application note's memory map.
@@ -21,7 +21,9 @@ const LEDS: Register = unsafe { Register::at(0x4930_2000) };
 pub const CLOCK: Option<Clock> = cortex::systick(HERTZ);
 
 /// Sets the hardware up. It works once.
-pub fn start(spare: Spare) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
+pub fn start(
+    spare: Spare,
+) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
     cortex::start_systick(&mut cortex_m::Peripherals::take()?);
     // SAFETY: memory.x puts the spare region in SRAM.
     let flash = unsafe { flash::in_ram(spare.flash) };

@@ -3,14 +3,14 @@
 #![no_std]
 
 use cortex_m::peripheral::DWT;
+use embedded_hal::digital;
 use embedded_hal::digital::OutputPin;
-use embedded_io::{Read, ErrorType, ReadReady, Write};
+use embedded_io::{ErrorType, Read, ReadReady, Write};
 use embedded_storage::nor_flash::NorFlash;
 use emberling_device::{Clock, NoLearner, Parts};
-use emberling_startup::Spare;
-use embedded_hal::digital;
 use emberling_drivers::nvmc::Nvmc;
 use emberling_drivers::{cortex, flash};
+use emberling_startup::Spare;
 use nrf52840_hal::gpio::{Level, p0};
 use nrf52840_hal::pac::{Interrupt, Peripherals, UARTE0};
 use nrf52840_hal::uarte::{Baudrate, Error, Parity, Pins, Uarte, UarteRx, UarteTx};
@@ -67,7 +67,9 @@ impl<P: OutputPin> OutputPin for Inverted<P> {
 }
 
 /// Sets the hardware up. It works once.
-pub fn start(spare: Spare) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
+pub fn start(
+    spare: Spare,
+) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
     let (mut core, chip) = (cortex_m::Peripherals::take()?, Peripherals::take()?);
     core.DCB.enable_trace();
     core.DWT.enable_cycle_counter();

@@ -6,9 +6,9 @@ use embedded_hal::digital::OutputPin;
 use embedded_io::{Read, ReadReady, Write};
 use embedded_storage::nor_flash::NorFlash;
 use emberling_device::{Clock, NoLearner, Parts};
-use emberling_startup::Spare;
 use emberling_drivers::flash;
 use emberling_drivers::rp_flash::{Rom, RomFlash};
+use emberling_startup::Spare;
 use rp2040_hal::fugit::RateExtU32;
 use rp2040_hal::uart::{DataBits, StopBits, UartConfig, UartPeripheral};
 use rp2040_hal::{Clock as _, Sio, Watchdog, clocks, gpio, pac, rom_data};
@@ -30,12 +30,22 @@ fn now() -> u32 {
 }
 
 /// Sets the hardware up. It works once.
-pub fn start(spare: Spare) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
+pub fn start(
+    spare: Spare,
+) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
     let mut chip = pac::Peripherals::take()?;
     let resets = &mut chip.RESETS;
     let watchdog = &mut Watchdog::new(chip.WATCHDOG);
-    let clocks =
-        clocks::init_clocks_and_plls(CRYSTAL_HERTZ, chip.XOSC, chip.CLOCKS, chip.PLL_SYS, chip.PLL_USB, resets, watchdog).ok()?;
+    let clocks = clocks::init_clocks_and_plls(
+        CRYSTAL_HERTZ,
+        chip.XOSC,
+        chip.CLOCKS,
+        chip.PLL_SYS,
+        chip.PLL_USB,
+        resets,
+        watchdog,
+    )
+    .ok()?;
     rp2040_hal::Timer::new(chip.TIMER, resets, &clocks);
 
     let pins = gpio::Pins::new(chip.IO_BANK0, chip.PADS_BANK0, Sio::new(chip.SIO).gpio_bank0, resets);

@@ -2,18 +2,18 @@
 
 #![no_std]
 
+use cortex_m::peripheral::DWT;
 use embedded_hal::digital::OutputPin;
 use embedded_io::{Read, ReadReady, Write};
 use embedded_storage::nor_flash::NorFlash;
 use emberling_device::{Clock, NoLearner, Parts};
-use emberling_startup::Spare;
 use emberling_drivers::flash;
 use emberling_drivers::rp_flash::{Rom, RomFlash};
+use emberling_startup::Spare;
+use rp235x_hal::block::ImageDef;
 use rp235x_hal::fugit::RateExtU32;
 use rp235x_hal::uart::{DataBits, StopBits, UartConfig, UartPeripheral};
 use rp235x_hal::{Clock as _, Sio, Watchdog, clocks, gpio, pac, rom_data};
-use cortex_m::peripheral::DWT;
-use rp235x_hal::block::ImageDef;
 
 const CRYSTAL_HERTZ: u32 = 12_000_000;
 const HERTZ: u32 = 150_000_000;
@@ -28,12 +28,22 @@ static IMAGE_DEFINITION: ImageDef = ImageDef::secure_exe();
 pub const CLOCK: Option<Clock> = Some(Clock { now: DWT::cycle_count, mask: u32::MAX, hertz: HERTZ });
 
 /// Sets the hardware up. It works once.
-pub fn start(spare: Spare) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
+pub fn start(
+    spare: Spare,
+) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
     let mut chip = pac::Peripherals::take()?;
     let resets = &mut chip.RESETS;
     let watchdog = &mut Watchdog::new(chip.WATCHDOG);
-    let clocks =
-        clocks::init_clocks_and_plls(CRYSTAL_HERTZ, chip.XOSC, chip.CLOCKS, chip.PLL_SYS, chip.PLL_USB, resets, watchdog).ok()?;
+    let clocks = clocks::init_clocks_and_plls(
+        CRYSTAL_HERTZ,
+        chip.XOSC,
+        chip.CLOCKS,
+        chip.PLL_SYS,
+        chip.PLL_USB,
+        resets,
+        watchdog,
+    )
+    .ok()?;
     let mut core = cortex_m::Peripherals::take()?;
     core.DCB.enable_trace();
     core.DWT.enable_cycle_counter();

@@ -7,11 +7,11 @@ use core::arch::asm;
 use embedded_hal::digital::OutputPin;
 use embedded_io::{Read, ReadReady, Write};
 use embedded_storage::nor_flash::NorFlash;
-use emberling_device::{Clock, NoLearner, Parts};
-use emberling_startup::Spare;
 use emberling_device::NoPin;
+use emberling_device::{Clock, NoLearner, Parts};
 use emberling_drivers::uart::{Serial, Uart};
 use emberling_drivers::{Register, flash};
+use emberling_startup::Spare;
 
 const fn register<T: Copy>(address: usize) -> Register<T> {
     // SAFETY: the addresses below are from the machine's device tree, and none of these devices has DMA.
@@ -55,7 +55,9 @@ impl Uart for Ns16550 {
 }
 
 /// Sets the hardware up. It works once.
-pub fn start(spare: Spare) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
+pub fn start(
+    spare: Spare,
+) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
     UART_FIFO.write(FIFO_ON_AT_DEPTH_14);
     UART_INTERRUPTS.write(RECEIVED);
     PLIC_PRIORITY.write(1);

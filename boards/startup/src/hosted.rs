@@ -20,9 +20,9 @@ macro_rules! main {
 #[doc(hidden)]
 pub fn spare() -> Spare {
     let program = env::current_exe().and_then(fs::read).unwrap_or_default();
-    let attached = program.split_last_chunk().and_then(|(front, length)| {
-        front.get(front.len().checked_sub(usize::from_le_bytes(*length))?..)
-    });
+    let attached = program
+        .split_last_chunk()
+        .and_then(|(front, length)| front.get(front.len().checked_sub(usize::from_le_bytes(*length))?..));
     let attached = attached.unwrap_or_default();
     let flash = aligned(attached.len());
     flash.copy_from_slice(attached);

@@ -39,7 +39,10 @@ impl Harness {
         let dense = Dense::of(image, records)?;
         let (forward, from_record) = thread::scope(|scope| {
             let from_record = scope.spawn(|| self.measure(image, Inputs::Records(records)));
-            (self.measure(image, dense.inputs()), from_record.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            (
+                self.measure(image, dense.inputs()),
+                from_record.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            )
         });
         let (forward, from_record) = (forward?, from_record?);
         Ok(Bench {

@@ -35,7 +35,8 @@ impl Elf {
         let (mut file, blocks) = (Vec::new(), (flash.len() / UF2_PAYLOAD_BYTES) as u32);
         for (block, payload) in (0..).zip(flash.chunks(UF2_PAYLOAD_BYTES)) {
             let bytes = payload.len() as u32;
-            let header = [UF2_START[0], UF2_START[1], UF2_HAS_FAMILY, start + block * bytes, bytes, block, blocks, family];
+            let header =
+                [UF2_START[0], UF2_START[1], UF2_HAS_FAMILY, start + block * bytes, bytes, block, blocks, family];
             file.extend(header.into_iter().flat_map(u32::to_le_bytes).chain(payload.iter().copied()));
             file.resize(file.len().next_multiple_of(UF2_BLOCK_BYTES) - size_of::<u32>(), 0);
             file.extend(UF2_END.to_le_bytes());
@@ -62,7 +63,8 @@ impl Elf {
     fn flash_contents(&self) -> Result<(u32, Vec<u8>), Error> {
         let (file, malformed) = (self.bytes(), |error: object::Error| Error::Malformed(error.to_string()));
         let segments = FileHeader32::<LE>::parse(file).and_then(|header| header.program_headers(LE, file));
-        let stored = segments.map_err(malformed)?.iter().filter(|part| part.p_type(LE) == PT_LOAD && part.p_filesz(LE) > 0);
+        let stored =
+            segments.map_err(malformed)?.iter().filter(|part| part.p_type(LE) == PT_LOAD && part.p_filesz(LE) > 0);
         let start = stored.clone().map(|part| part.p_paddr(LE)).min().unwrap_or(0);
         let mut flash = Vec::new();
         for part in stored {

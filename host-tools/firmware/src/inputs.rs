@@ -78,7 +78,9 @@ impl Inputs<'_> {
         let mut scorer = Scorer::new(image, &mut arena)?;
         match self {
             Self::Codes(codes) => codes.chunks(width).map(|row| scorer.forward_codes(row).map(float_bytes)).collect(),
-            Self::Features(rows) => rows.chunks(width).map(|row| scorer.forward_features(row).map(float_bytes)).collect(),
+            Self::Features(rows) => {
+                rows.chunks(width).map(|row| scorer.forward_features(row).map(float_bytes)).collect()
+            }
             Self::Records(records) => records.iter().map(|row| Ok(float_bytes(scorer.score(row)?.logits()))).collect(),
         }
     }

@@ -94,5 +94,7 @@ fn end(child: &mut Child) {
 
 /// The first thing that QEMU complained of, warnings aside.
 pub fn complaint<'a>(mut stderr: impl Iterator<Item = &'a str>) -> Option<String> {
-    stderr.find(|line| (line.starts_with("qemu") || line.starts_with("error")) && !line.contains("warning")).map(str::to_owned)
+    stderr
+        .find(|line| (line.starts_with("qemu") || line.starts_with("error")) && !line.contains("warning"))
+        .map(str::to_owned)
 }

@@ -58,7 +58,8 @@ fn m4_cycles(previous: Option<&Instruction>, this: &Instruction) -> u64 {
     if this.moves_one() {
         // Neighbouring transfers overlap, unless the second takes its address from what the first loads.
         let address = this.operands.split_once('[').map_or("", |(_, address)| address);
-        let overlaps = |previous: &Instruction| previous.moves_one() && !(previous.is(&["ldr"]) && previous.feeds(address));
+        let overlaps =
+            |previous: &Instruction| previous.moves_one() && !(previous.is(&["ldr"]) && previous.feeds(address));
         return 2 - u64::from(previous.is_some_and(overlaps));
     }
     match this {
@@ -147,7 +148,8 @@ mod tests {
 
     #[test]
     fn a_fresh_float_result_stalls_its_reader() {
-        let code = "vmul.f32 s0, s1, s2; vadd.f32 s3, s0, s1; vfma.f32 s3, s1, s2; vmul.f32 s3, s1, s2; vdiv.f32 s4, s1, s2";
+        let code =
+            "vmul.f32 s0, s1, s2; vadd.f32 s3, s0, s1; vfma.f32 s3, s1, s2; vmul.f32 s3, s1, s2; vdiv.f32 s4, s1, s2";
         assert_eq!(cycles(Core::M4, code), [1, 2, 4, 1, 14]);
     }
 

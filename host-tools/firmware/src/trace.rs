@@ -99,7 +99,8 @@ impl Tracer {
         let Some(index) = self.pending.take() else { return };
         let Some(previous) = self.previous.replace(index) else { return };
         let (start, previous_end) = (self.blocks[index].start, self.blocks[previous].end);
-        let Some((mut call, return_address)) = self.open.or_else(|| (start == self.entry).then_some((Call::default(), previous_end)))
+        let Some((mut call, return_address)) =
+            self.open.or_else(|| (start == self.entry).then_some((Call::default(), previous_end)))
         else {
             return;
         };

@@ -4,7 +4,6 @@ use emberling::{Precision, Value};
 use emberling_firmware::{Board, Case, Error, Harness, Inputs, Program, Task, Work};
 use emberling_model::{Hazard, ImageBytes, hazards};
 
-
 /// A 7-255-3 network with random weights, in the board's layout.
 fn model(board: Board) -> (Hazard, ImageBytes) {
     let mut all = hazards(Precision::Int8, 0).unwrap().into_iter();
@@ -19,7 +18,8 @@ fn every_board_answers_as_the_host_does_and_goes_on_after_a_refusal() {
         let (hazard, image) = model(board);
         let (codes, needed) = (hazard.inputs.concat(), image.image().ram_bytes());
         let case = Case { buffer_offset: 3, ..Case::new(&image.image(), Inputs::Codes(&codes)) };
-        let outcomes = Harness::build(board).unwrap().outputs(&[Case { arena_bytes: needed - 1, ..case }, case]).unwrap();
+        let outcomes =
+            Harness::build(board).unwrap().outputs(&[Case { arena_bytes: needed - 1, ..case }, case]).unwrap();
         let too_small = emberling::Error::BufferTooSmall { needed: needed as u32, given: needed as u32 - 1 };
         assert_eq!(outcomes, [Err(too_small), Ok(hazard.expected().unwrap().concat())], "{board}");
     }
@@ -76,7 +76,8 @@ fn bare_firmware_links_with_no_panic_and_no_allocator() {
     for board in Board::EMULATED.into_iter().filter(|&board| board != Board::LinuxArm64) {
         for program in [Program::Harness, Program::Server] {
             let elf = program.build(board).unwrap();
-            let is_forbidden = |name: &&str| ["panic", "rust_begin_unwind", "rust_alloc"].iter().any(|word| name.contains(word));
+            let is_forbidden =
+                |name: &&str| ["panic", "rust_begin_unwind", "rust_alloc"].iter().any(|word| name.contains(word));
             assert_eq!(elf.function_names().find(is_forbidden), None, "{program:?} on {board}");
         }
     }

@@ -13,7 +13,9 @@ use emberling_startup::Spare;
 emberling_startup::main!(run);
 
 fn run(spare: Spare) {
-    emberling_harness::run(spare, |job, model, memory, rows| work(job, model, memory, rows).unwrap_or_else(Report::Refused));
+    emberling_harness::run(spare, |job, model, memory, rows| {
+        work(job, model, memory, rows).unwrap_or_else(Report::Refused)
+    });
 }
 
 #[inline(never)]

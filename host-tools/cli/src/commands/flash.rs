@@ -1,8 +1,105 @@
 //! `emberling flash`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::path::{Path, PathBuf};
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use anyhow::{Result, bail};
+use emberling_deploy::SigningKey;
+use emberling_firmware::{Board, Elf, Error, Options};
+use emberling_model::write_atomically;
+use emberling_setup::Need;
+use serde_json::json;
+
+use crate::arguments::model::ModelArgs;
+use crate::output::{Output, note};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// The board
+    #[arg(long, value_parser = crate::arguments::board::parser())]
+    board: Board,
+    /// Write a .uf2, .hex or .elf file, in place of programming the board through a probe
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// The debug probe, where several are plugged in
+    #[arg(long, value_name = "VID:PID[:SERIAL]", conflicts_with = "out")]
+    probe: Option<String>,
+    #[command(flatten)]
+    permissions: PermissionArgs,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// What a firmware lets a host do, beside scoring.
+#[derive(clap::Args)]
+pub struct PermissionArgs {
+    /// The key that updates must be signed with; it is created if need be [default: $EMBERLING_KEY, or one in your
+    /// configuration folder]
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// Let anyone on the link read the model back
+    #[arg(long)]
+    allow_pull: bool,
+}
+
+impl PermissionArgs {
+    /// The firmware's options, and where the key is.
+    pub fn options(&self) -> Result<(Options, PathBuf)> {
+        let path = self.key.clone().map_or_else(SigningKey::default_path, Ok)?;
+        let is_new = !path.exists();
+        let public_key = Some(SigningKey::load_or_create(&path)?.public());
+        if is_new {
+            note(format_args!("Created the signing key {}. Keep a copy: updates need it.", path.display()));
+        }
+        Ok((Options { public_key, allow_pull: self.allow_pull }, path))
+    }
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let board = args.board;
+    if args.out.is_none() && board != Board::Sim {
+        let file = match board {
+            Board::Pico | Board::Pico2 => "firmware.uf2",
+            _ if board.chip().is_some() => "firmware.hex",
+            _ => return Err(Error::NoChip(board).into()),
+        };
+        if let Err(missing) = emberling_setup::require(&[Need::ProbeRs]) {
+            bail!("{missing}; or add `--out {file}`, and copy that file to the board's USB drive");
+        }
+    }
+    let image = args.model.precision.image_to_ship(&args.model.load()?, board.layout())?;
+    let (options, key) = args.permissions.options()?;
+    let firmware = emberling_firmware::server(board, &image.image(), &options)?;
+    let done = match &args.out {
+        Some(path) => save(&firmware, path).map(|()| format!("Wrote {} for {board}", path.display()))?,
+        None => firmware.download(args.probe.as_deref()).map(|()| format!("Programmed {board}"))?,
+    };
+    // Only the ELF file has the table that decodes the board's log.
+    let elf = emberling_setup::cache_folder()?.join("firmware").join(format!("flashed-{board}"));
+    firmware.save(&elf)?;
+    let (code_bytes, image_bytes) = (firmware.program_bytes(), image.bytes().len());
+    args.output.print(
+        &json!({
+            "board": board.name(), "file": args.out, "code_bytes": code_bytes, "image_bytes": image_bytes,
+            "key": key, "elf": elf,
+        }),
+        format_args!(
+            "{done}: {code_bytes} bytes of firmware and {image_bytes} of model\n\
+             It takes updates signed with {}\n\
+             Read its log with `emberling logs --port PORT --elf {}`",
+            key.display(),
+            elf.display()
+        ),
+    )
+}
+
+fn save(firmware: &Elf, path: &Path) -> Result<()> {
+    match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
+        Some("uf2") => write_atomically(path, &firmware.to_uf2()?)?,
+        Some("hex") => write_atomically(path, firmware.to_hex()?.as_bytes())?,
+        Some("elf") | None => firmware.save(path)?,
+        Some(other) => bail!("cannot write firmware as .{other}; end the name in .uf2, .hex or .elf"),
+    }
+    Ok(())
 }

@@ -227,8 +227,11 @@ impl Harness {
         let (board, free) = (self.program.board(), self.program.free_flash());
         let bytes = |rows: usize| work.alone(first..first + rows, Voice::Summary).len();
         let counts: Vec<usize> = (1..=work.rows.len() - first).collect();
-        let fitting =
-            if bytes(counts.len()) <= free { counts.len() } else { counts.partition_point(|&rows| bytes(rows) <= free) };
+        let fitting = if bytes(counts.len()) <= free {
+            counts.len()
+        } else {
+            counts.partition_point(|&rows| bytes(rows) <= free)
+        };
         if fitting == 0 && !counts.is_empty() {
             return Err(Error::Flash { board, needed: bytes(1), free });
         }

@@ -60,7 +60,11 @@ pub fn run(firmware: &Elf, tracer: Option<&mut Tracer>) -> Result<Ended, Error> 
 }
 
 /// Reads QEMU's stderr to its end, and gives its first complaint. The error is a line that the tracer refused.
-fn follow(log: impl Read, mut tracer: Option<&mut Tracer>, progress: impl Fn() -> bool) -> Result<Option<String>, String> {
+fn follow(
+    log: impl Read,
+    mut tracer: Option<&mut Tracer>,
+    progress: impl Fn() -> bool,
+) -> Result<Option<String>, String> {
     let mut log = BufReader::with_capacity(PIPE_BYTES, Unhurried(log));
     let (mut line, mut complaint) = (Vec::new(), None);
     while log.read_until(b'\n', &mut line).is_ok_and(|bytes| bytes > 0) {
