@@ -1,1 +1,241 @@
 //! Scoring and updating models over the link.
+
+use std::path::{Path, PathBuf};
+
+use emberling_firmware::Board;
+use emberling_model::Checkpoint;
+use emberling_table::datasets::Dataset;
+
+use crate::harness::{Trained, emberling, look_alike, number, trained};
+
+/// The look-alike's model with another bias in its second layer.
+fn changed_model(folder: &Path) -> PathBuf {
+    let mut checkpoint = Checkpoint::load(look_alike().checkpoint).unwrap();
+    checkpoint.network.layers[1].biases.iter_mut().for_each(|bias| *bias += 0.25);
+    let path = folder.join("changed.ckpt");
+    checkpoint.save(&path).unwrap();
+    path
+}
+
+/// Gives `max_error_vs_burn`, after checking that every row agreed.
+fn verify(model: &Trained, board: Board, precision: &str, rows: usize) -> f64 {
+    let (Trained { checkpoint, data, .. }, board, count) = (model, board.name(), rows.to_string());
+    let run = emberling!(
+        "verify",
+        checkpoint,
+        "--board",
+        board,
+        "--data",
+        data,
+        "--precision",
+        precision,
+        "--rows",
+        count,
+        "--json"
+    );
+    let json = run.json();
+    assert_eq!((number(&json, "rows"), number(&json, "mismatches")), (rows as f64, 0.0), "{board}, {precision}");
+    number(&json, "max_error_vs_burn")
+}
+
+#[test]
+fn the_m4_scores_every_churn_row_as_the_host_does() {
+    let Some(model) = trained(Dataset::Churn) else { return };
+    assert!(verify(&model, Board::Mps2An386, "int8", 7_043) > 1e-4, "int8 cannot be that close to Burn");
+    assert!(verify(&model, Board::Mps2An386, "f32", 1_000) <= 1e-4);
+}
+
+#[test]
+fn the_m4_and_the_microbit_score_fashion_as_the_host_does() {
+    let Some(model) = trained(Dataset::Fashion) else { return };
+    verify(&model, Board::Mps2An386, "int8", 1_000);
+    assert!(verify(&model, Board::Mps2An386, "f32", 50) <= 1e-4);
+    verify(&model, Board::Microbit, "int8", 20);
+}
+
+#[test]
+fn every_board_verifies_and_writes_the_host_s_scores() {
+    let (model, folder) = (look_alike(), tempfile::tempdir().unwrap());
+    let (table, few) = (std::fs::read_to_string(&model.data).unwrap(), folder.path().join("few.csv"));
+    std::fs::write(&few, table.split_inclusive('\n').take(41).collect::<String>()).unwrap();
+    let on_host = emberling!("score", model.checkpoint, "--data", few, "--logits");
+    for board in [Board::Sim].into_iter().chain(Board::EMULATED) {
+        verify(&model, board, "int8", 40);
+        verify(&model, board, "int4", 10);
+        // In f32 the model is larger than the micro:bit's flash has room for.
+        if board != Board::Microbit {
+            assert!(verify(&model, board, "f32", 10) <= 1e-4);
+        }
+        let on_board = emberling!("score", model.checkpoint, "--data", few, "--logits", "--board", board.name());
+        assert_eq!(on_board.text(), on_host.text(), "{board}");
+    }
+}
+
+#[test]
+fn verify_fails_when_the_device_holds_another_model() {
+    let (Trained { checkpoint, data, .. }, folder) = (look_alike(), tempfile::tempdir().unwrap());
+    let other = changed_model(folder.path());
+    let run = emberling!(
+        "verify",
+        checkpoint,
+        "--board",
+        "mps2-an386",
+        "--data",
+        data,
+        "--rows",
+        "20",
+        "--factory",
+        other,
+        "--json"
+    );
+    run.refused(&["20 of 20 rows differ", "row 1 (", "line 2", "in layer 2", "different model"]);
+    let json = serde_json::from_str(&run.stdout).unwrap();
+    assert_eq!((number(&json, "mismatches"), number(&json, "first_difference.layer")), (20.0, 2.0));
+}
+
+#[test]
+fn verify_fails_when_f32_strays_from_burn() {
+    let (Trained { checkpoint, data, .. }, folder) = (look_alike(), tempfile::tempdir().unwrap());
+    // Outputs this large have no digits left for the tolerance, so two orders of summing must part.
+    let (mut loud, path) = (Checkpoint::load(checkpoint).unwrap(), folder.path().join("loud.ckpt"));
+    loud.network.layers.last_mut().unwrap().weights.iter_mut().for_each(|weight| *weight *= 1e5);
+    loud.save(&path).unwrap();
+    emberling!("verify", path, "--board", "sim", "--data", data, "--precision", "f32").refused(&["differ from Burn's"]);
+}
+
+#[test]
+fn a_board_without_an_emulator_needs_a_port() {
+    let Trained { checkpoint, data, .. } = look_alike();
+    emberling!("verify", checkpoint, "--board", "pico", "--data", data).refused(&["no emulator", "--port"]);
+    emberling!("logs", "--port", "/nonexistent/ttyACM0").refused(&["cannot open the port"]);
+}
+
+#[test]
+fn the_microbit_has_two_slots_for_churn_and_one_for_fashion() {
+    let folder = tempfile::tempdir().unwrap();
+    let key = folder.path().join("signing.key");
+    emberling_deploy::SigningKey::load_or_create(&key).unwrap();
+    emberling!("push", look_alike().checkpoint, "--board", "microbit", "--key", key).text();
+    let Some(fashion) = trained(Dataset::Fashion) else { return };
+    emberling!("push", fashion.checkpoint, "--board", "microbit", "--key", key).refused(&[
+        "too large",
+        "two slots",
+        "old model",
+    ]);
+}
+
+#[test]
+fn pull_is_off_unless_it_is_built_in() {
+    let (model, folder) = (look_alike().checkpoint, tempfile::tempdir().unwrap());
+    let (exported, pulled) = (folder.path().join("exported.emb"), folder.path().join("pulled.emb"));
+    emberling!("pull", model, "--board", "sim", "--out", pulled).refused(&["off", "--allow-pull"]);
+    assert!(!pulled.exists());
+    emberling!("pull", model, "--board", "sim", "--out", pulled, "--allow-pull").text();
+    emberling!("export", model, "--board", "sim", "--out", exported).text();
+    assert!(std::fs::read(pulled).unwrap() == std::fs::read(exported).unwrap());
+}
+
+#[test]
+fn drift_passes_the_training_table_and_names_a_renamed_category() {
+    let (Trained { checkpoint, data, .. }, folder) = (look_alike(), tempfile::tempdir().unwrap());
+    let json = emberling!("drift", checkpoint, "--board", "sim", "--data", data, "--json").json();
+    assert_eq!((number(&json, "rows"), &json["drifted"]), (1_000.0, &false.into()));
+
+    let renamed = folder.path().join("renamed.csv");
+    std::fs::write(&renamed, std::fs::read_to_string(&data).unwrap().replace("Fiber optic", "FTTH")).unwrap();
+    let run = emberling!("drift", checkpoint, "--board", "sim", "--data", renamed);
+    run.refused(&["drifted", "unknown"]);
+    assert!(run.stdout.contains("DRIFTED  last in \"InternetService\""), "{}", run.stdout);
+}
+
+#[cfg(unix)]
+mod port {
+    use std::io::{Read, Write};
+    use std::sync::Arc;
+    use std::thread::JoinHandle;
+    use std::time::Duration;
+
+    use emberling_deploy::SigningKey;
+    use emberling_firmware::{Emulator, Options};
+    use emberling_model::Model;
+    use serialport::{SerialPort, TTYPort};
+
+    use super::*;
+
+    /// A pseudo-terminal with an emulated board behind it, like the USB cable of a real one.
+    struct Cable {
+        name: String,
+        /// Held open between commands. The carrier stops once it is the only one left that holds it.
+        plug: Arc<TTYPort>,
+        carrier: JoinHandle<()>,
+    }
+
+    impl Cable {
+        fn to(mut board: Emulator) -> Self {
+            const MOMENT: Duration = Duration::from_millis(1);
+            let (mut far, mut near) = TTYPort::pair().unwrap();
+            near.set_exclusive(false).unwrap();
+            let (name, plug) = (near.name().unwrap(), Arc::new(near));
+            let plugged = Arc::clone(&plug);
+            let carrier = std::thread::spawn(move || {
+                let mut bytes = [0; 4096];
+                while Arc::strong_count(&plugged) > 1 {
+                    far.set_timeout(MOMENT).unwrap();
+                    let count = far.read(&mut bytes).unwrap_or(0);
+                    board.send(&bytes[..count]).unwrap();
+                    let count = board.receive(&mut bytes, MOMENT).unwrap();
+                    far.set_timeout(Duration::from_secs(10)).unwrap();
+                    far.write_all(&bytes[..count]).unwrap();
+                }
+            });
+            Self { name, plug, carrier }
+        }
+
+        fn unplug(self) {
+            drop(self.plug);
+            self.carrier.join().unwrap();
+        }
+    }
+
+    #[test]
+    fn a_board_on_a_port_lives_through_an_update() {
+        let (Trained { checkpoint: old, data, .. }, folder) = (look_alike(), tempfile::tempdir().unwrap());
+        let (new, file) = (changed_model(folder.path()), |name| folder.path().join(name));
+        let (key, other_key) = (file("signing.key"), file("other.key"));
+        SigningKey::load_or_create(&other_key).unwrap();
+        let public_key = Some(SigningKey::load_or_create(&key).unwrap().public());
+        let factory = Model::load(&old).unwrap().image_for(None, Board::Microbit.layout()).unwrap();
+        let options = Options { public_key, allow_pull: true, ..Options::default() };
+        let board = Emulator::start(Board::Microbit, &factory.image(), &options).unwrap();
+        let (elf, cable) = (board.elf().to_owned(), Cable::to(board));
+        let port = cable.name.clone();
+        macro_rules! on_port {
+            ($($argument:expr),*) => { emberling!($($argument,)* "--board", "microbit", "--port", port) };
+        }
+
+        on_port!("verify", old, "--data", data, "--rows", "20").text();
+        on_port!("verify", new, "--data", data, "--rows", "5").refused(&["layer 2", "different model"]);
+        on_port!("score", new, "--data", data).refused(&["different model"]);
+
+        factory.save(file("unsigned.emb")).unwrap();
+        on_port!("push", file("unsigned.emb"), "--as-is").refused(&["unsigned", "old model"]);
+        on_port!("push", new, "--key", other_key).refused(&["another key"]);
+        on_port!("push", new, "--key", key, "--save", file("signed.emb")).text();
+        on_port!("push", file("signed.emb")).refused(&["replay", "old model"]);
+        on_port!("verify", new, "--data", data, "--rows", "20").text();
+        assert_eq!(number(&on_port!("drift", new, "--json").json(), "rows"), 20.0);
+
+        let table = std::fs::read_to_string(&data).unwrap();
+        std::fs::write(file("few.csv"), table.split_inclusive('\n').take(11).collect::<String>()).unwrap();
+        let on_host = emberling!("score", new, "--data", file("few.csv"));
+        assert_eq!(on_port!("score", new, "--data", file("few.csv")).text(), on_host.text());
+
+        emberling!("pull", "--port", port, "--out", file("pulled.emb")).text();
+        assert!(std::fs::read(file("pulled.emb")).unwrap() == std::fs::read(file("signed.emb")).unwrap());
+
+        emberling!("logs", "--port", port).refused(&["--elf"]);
+        let log = emberling!("logs", "--port", port, "--elf", elf);
+        assert!(log.text().contains("INFO installed update") && log.text().contains("Replayed"), "{}", log.stdout);
+        cable.unplug();
+    }
+}
