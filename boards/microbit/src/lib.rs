@@ -32,12 +32,6 @@ pub fn start(
     // The RC oscillator is too inexact for a UART.
     nrf51_hal::Clocks::new(chip.CLOCK).enable_ext_hfosc();
 
-    chip.TIMER0.bitmode.write(|w| w.bitmode()._32bit());
-    // SAFETY: 0 is a valid prescaler.
-    chip.TIMER0.prescaler.write(|w| unsafe { w.bits(0) });
-    // SAFETY: 1 triggers a task.
-    chip.TIMER0.tasks_start.write(|w| unsafe { w.bits(1) });
-
     let pins = p0::Parts::new(chip.GPIO);
     let txd = pins.p0_24.into_push_pull_output(Level::High).degrade();
     let rxd = pins.p0_25.into_floating_input().degrade();
@@ -46,6 +40,13 @@ pub fn start(
     // SAFETY: any byte may be sent.
     uart().txd.write(|w| unsafe { w.bits(0) });
     uart().intenset.write(|w| w.rxdrdy().set());
+
+    // After the UART: QEMU looks for input again only when something, such as a new timer, wakes its main loop.
+    chip.TIMER0.bitmode.write(|w| w.bitmode()._32bit());
+    // SAFETY: 0 is a valid prescaler.
+    chip.TIMER0.prescaler.write(|w| unsafe { w.bits(0) });
+    // SAFETY: 1 triggers a task.
+    chip.TIMER0.tasks_start.write(|w| unsafe { w.bits(1) });
 
     // An LED of the matrix lights when its column is low and its row is high.
     pins.p0_04.into_push_pull_output(Level::Low);
