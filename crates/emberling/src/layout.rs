@@ -100,6 +100,12 @@ impl Layout {
         cfg!(not(target_os = "none")) || self as u8 == Self::NATIVE as u8
     }
 
+    /// A layout that is known to be supported. In firmware that is a constant, which drops the code for all others.
+    #[inline(always)]
+    pub(crate) const fn supported(self) -> Self {
+        if cfg!(target_os = "none") { Self::NATIVE } else { self }
+    }
+
     /// Its name in messages.
     pub const fn name(self) -> &'static str {
         match self {
@@ -129,7 +135,7 @@ impl Layout {
     pub(crate) const fn list_words(self, inputs: usize) -> usize {
         match self {
             Self::ArmV6m => crate::kernel::list_words(inputs),
-            Self::Dsp => crate::kernel::list_words(inputs.div_ceil(2)),
+            Self::Dsp => crate::kernel::stretch_words(inputs),
             Self::Portable | Self::Helium | Self::RiscV | Self::Neon | Self::Avx2 => 0,
         }
     }

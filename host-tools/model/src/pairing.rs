@@ -15,13 +15,27 @@ pub(crate) fn pair_up(activations: &[f32], rows: usize) -> Vec<u16> {
             |a: usize, b: usize| firing[a].iter().zip(&firing[b]).map(|(a, b)| (a ^ b).count_ones()).sum();
         let distances: Vec<Vec<u32>> =
             window.iter().map(|&a| window.iter().map(|&b| disagreements(a, b)).collect()).collect();
-        order.extend(matching(&distances).into_iter().map(|index| window[index] as u16));
+        let (pairs, single) = matching(&distances);
+        let pairs = chain(pairs.into_iter().map(|pair| pair.map(|index| window[index])).collect(), &firing);
+        order.extend(pairs.into_iter().flatten().chain(single.map(|index| window[index])).map(|unit| unit as u16));
     }
     order
 }
 
+/// Puts each pair after the one that it fires most alike with, since the kernel pays for each stretch of firing pairs.
+fn chain(mut pairs: Vec<[usize; 2]>, firing: &[Vec<u64>]) -> Vec<[usize; 2]> {
+    let either = |[a, b]: [usize; 2]| firing[a].iter().zip(&firing[b]).map(|(a, b)| a | b);
+    for next in 1..pairs.len() {
+        let last = pairs[next - 1];
+        pairs[next..]
+            .sort_by_cached_key(|&pair| either(last).zip(either(pair)).map(|(a, b)| (a ^ b).count_ones()).sum::<u32>());
+    }
+    pairs
+}
+
 /// Pairs with a small total distance: the closest first, and then partners are exchanged for as long as that helps.
-fn matching(distances: &[Vec<u32>]) -> Vec<usize> {
+/// One of an odd number stays single.
+fn matching(distances: &[Vec<u32>]) -> (Vec<[usize; 2]>, Option<usize>) {
     let count = distances.len();
     let mut candidates: Vec<[usize; 2]> = (0..count).flat_map(|a| (0..a).map(move |b| [b, a])).collect();
     candidates.sort_by_key(|&[a, b]| distances[a][b]);
@@ -44,5 +58,5 @@ fn matching(distances: &[Vec<u32>]) -> Vec<usize> {
             }
         }
     }
-    pairs.into_iter().flatten().chain((0..count).filter(|&unit| free[unit])).collect()
+    (pairs, free.iter().position(|&free| free))
 }

@@ -64,7 +64,7 @@ impl<'a> Image<'a> {
                 && if self.precision() == Precision::F32 {
                     layer.float(first).is_some()
                 } else {
-                    let layer = layer.integer(self.precision(), self.layout())?;
+                    let layer = layer.integer(self.precision(), self.layout().supported())?;
                     !layer.hidden || layer.multipliers.iter().all(|&multiplier| multiplier >= 0)
                 };
             sound.then_some(())?;

@@ -40,6 +40,7 @@ pub(super) fn for_each_pass<T>(
 }
 
 /// A `gather` for single inputs, whose weights lie `stride` bytes apart. Values whose bits are zero are left out.
+#[cfg(not(all(target_arch = "arm", target_abi = "eabihf")))]
 #[inline(always)]
 pub(super) fn gather(first: usize, stride: usize, values: impl Iterator<Item = u32>, room: &mut [[u32; 2]]) -> usize {
     let (mut offset, size) = ((first * stride) as u32, room.len());

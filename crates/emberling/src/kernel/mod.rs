@@ -3,6 +3,8 @@
 mod float;
 mod list;
 mod portable;
+#[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
+mod vfp;
 
 pub(crate) use float::run as float;
 
@@ -30,6 +32,11 @@ const LIST_ENTRIES: usize = 128;
 /// The words of a list for up to `entries` non-zero inputs: two for each, and two for the end mark.
 pub(crate) const fn list_words(entries: usize) -> usize {
     2 * if entries < LIST_ENTRIES { entries } else { LIST_ENTRIES } + 2
+}
+
+/// The words of the DSP kernel's list: at most two for each pair of inputs, up to a limit, and room for one more stretch.
+pub(crate) const fn stretch_words(inputs: usize) -> usize {
+    (if inputs < 384 { inputs } else { 384 }) + 20
 }
 
 /// Runs an integer layer on `codes`, which has the layer's width and any alignment.

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::{entry, words};
+use super::{entry, word};
 
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,17 +42,21 @@ impl Column {
         entry(&[self.kind as u32 | u32::from(self.size) << 16, self.fill.to_bits(), self.text_start, self.text_end])
     }
 
-    #[inline(always)]
     pub(super) fn decode(bytes: &[u8; Self::BYTES]) -> Option<Self> {
-        let [first, fill, text_start, text_end] = words(bytes);
-        let kind = match first as u16 {
-            0 => Kind::Number,
-            1 => Kind::Date,
-            2 => Kind::Category,
-            3 => Kind::Bytes,
-            _ => return None,
+        let ((kind, size), fill) = (Self::kind_and_size(bytes), f32::from_bits(word(bytes, 1)));
+        Some(Self { kind: kind?, size, fill, text_start: word(bytes, 2), text_end: word(bytes, 3) })
+    }
+
+    #[inline(always)]
+    pub(super) fn kind_and_size(bytes: &[u8; Self::BYTES]) -> (Option<Kind>, u16) {
+        let kind = match word(bytes, 0) as u16 {
+            0 => Some(Kind::Number),
+            1 => Some(Kind::Date),
+            2 => Some(Kind::Category),
+            3 => Some(Kind::Bytes),
+            _ => None,
         };
-        Some(Self { kind, size: (first >> 16) as u16, fill: f32::from_bits(fill), text_start, text_end })
+        (kind, (word(bytes, 0) >> 16) as u16)
     }
 
     pub(super) fn text(&self) -> Range<usize> {

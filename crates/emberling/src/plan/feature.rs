@@ -1,6 +1,6 @@
 //! The network's inputs: clipping, scaling and 8-bit codes.
 
-use super::{entry, words};
+use super::{entry, order, word};
 
 /// How an input's 8-bit code relates to its standardized value: `value = offset + step * code`.
 ///
@@ -45,33 +45,27 @@ impl Feature {
 
     #[inline(always)]
     pub(super) fn decode(bytes: &[u8; Self::BYTES]) -> Self {
-        let [slot, low, high, mean, scale, origin, gain] = words(bytes);
-        let float = f32::from_bits;
-        Self {
-            slot: slot as u16,
-            low: float(low),
-            high: float(high),
-            mean: float(mean),
-            scale: float(scale),
-            origin: float(origin),
-            gain: float(gain),
-        }
+        let float = |index| f32::from_bits(word(bytes, index));
+        let slot = word(bytes, 0) as u16;
+        Self { slot, low: float(1), high: float(2), mean: float(3), scale: float(4), origin: float(5), gain: float(6) }
     }
 
     pub(super) fn is_sound(&self) -> bool {
         let numbers = [self.low, self.high, self.mean, self.scale, self.origin, self.gain];
-        numbers.iter().all(|number| number.is_finite()) && self.low <= self.high && self.gain != 0.0
+        numbers.iter().all(|number| number.is_finite())
+            && !order::less(self.high, self.low)
+            && !order::equal(self.gain, 0.0)
     }
 
     /// The value within bounds, and whether it lay outside them.
     #[inline(always)]
     pub(super) fn clip(&self, value: f32) -> (f32, bool) {
-        if value >= self.low {
-            if value <= self.high { (value, false) } else { (self.high, true) }
-        } else if value.is_nan() {
+        if order::is_within(value, self.low, self.high) {
+            (value, false)
+        } else if order::is_nan(value) {
             (self.mean, false)
         } else {
-            (self.low, true)
+            (if order::less(value, self.low) { self.low } else { self.high }, true)
         }
     }
 
@@ -82,6 +76,10 @@ impl Feature {
 
     #[inline(always)]
     pub(super) fn encode(&self, value: f32) -> u8 {
+        // About half of all values are the origin, and without an FPU the arithmetic takes hundreds of cycles.
+        if value.to_bits() == self.origin.to_bits() {
+            return 0;
+        }
         (((value - self.origin) * self.gain + 0.5) as u32).min(255) as u8
     }
 
@@ -112,8 +110,11 @@ impl Vector {
 
     #[inline(always)]
     pub(super) fn decode(bytes: &[u8; Self::BYTES]) -> Self {
-        let [column, mean, scale] = words(bytes);
-        Self { column: column as u16, mean: f32::from_bits(mean), scale: f32::from_bits(scale) }
+        Self {
+            column: word(bytes, 0) as u16,
+            mean: f32::from_bits(word(bytes, 1)),
+            scale: f32::from_bits(word(bytes, 2)),
+        }
     }
 
     #[inline(always)]
@@ -124,4 +125,53 @@ impl Vector {
     pub(super) fn coding(&self) -> Coding {
         Coding { offset: self.standardize(0), step: self.scale }
     }
+}
+
+/// What a network takes: 8-bit codes, or standardized numbers.
+pub(super) trait Input {
+    fn from_byte(vector: &Vector, byte: u8) -> Self;
+    fn from_number(feature: &Feature, clipped: f32) -> Self;
+}
+
+impl Input for u8 {
+    #[inline(always)]
+    fn from_byte(_: &Vector, byte: u8) -> Self {
+        byte
+    }
+
+    #[inline(always)]
+    fn from_number(feature: &Feature, clipped: f32) -> Self {
+        feature.encode(clipped)
+    }
+}
+
+impl Input for f32 {
+    #[inline(always)]
+    fn from_byte(vector: &Vector, byte: u8) -> Self {
+        vector.standardize(byte)
+    }
+
+    #[inline(always)]
+    fn from_number(feature: &Feature, clipped: f32) -> Self {
+        feature.standardize(clipped)
+    }
+}
+
+/// Writes one input for each entry, and returns the first that was clipped.
+#[inline(never)]
+pub(super) fn write_features<T: Input>(
+    entries: &[[u8; Feature::BYTES]],
+    slots: &[f32],
+    inputs: &mut [T],
+) -> Option<u16> {
+    let mut first_clipped = None;
+    for (index, (entry, input)) in entries.iter().zip(inputs).enumerate() {
+        let feature = Feature::decode(entry);
+        let (value, clipped) = feature.clip(*slots.get(usize::from(feature.slot))?);
+        if clipped {
+            first_clipped.get_or_insert(index as u16);
+        }
+        *input = T::from_number(&feature, value);
+    }
+    first_clipped
 }

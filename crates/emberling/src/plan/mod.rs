@@ -6,12 +6,15 @@
 
 mod column;
 mod feature;
+mod order;
 mod step;
 
 use serde::{Deserialize, Serialize};
 
 pub use column::{Column, Kind};
 pub use feature::{Coding, Feature, Vector};
+use feature::{Input, write_features};
+use step::apply_steps;
 pub use step::{Operand, Operator, Step};
 
 use crate::{Error, Flags, Names, Value};
@@ -107,6 +110,11 @@ impl<'a> Plan<'a> {
         self.vectors().fold(singles, |width, vector| width.saturating_add(self.vector_length(&vector)))
     }
 
+    /// Whether it has one column, whose bytes are all of the network's inputs.
+    pub(crate) fn is_one_vector(&self) -> bool {
+        (self.columns.len(), self.vectors.len(), self.features.len()) == (Column::BYTES, Vector::BYTES, 0)
+    }
+
     /// For each network input, how its 8-bit code relates to its standardized value.
     pub fn codings(&self) -> impl Iterator<Item = Coding> + use<'a> {
         let plan = *self;
@@ -117,12 +125,12 @@ impl<'a> Plan<'a> {
 
     /// Writes the standardized inputs of an f32 network.
     pub fn standardize(&self, record: &[Value], slots: &mut [f32], inputs: &mut [f32]) -> Result<Flags, Error> {
-        self.run(record, slots, inputs, Vector::standardize, Feature::standardize)
+        self.run(record, slots, inputs)
     }
 
     /// Writes the 8-bit inputs of an integer network. Byte vectors are copied as they are, with no float arithmetic.
     pub fn encode(&self, record: &[Value], slots: &mut [f32], inputs: &mut [u8]) -> Result<Flags, Error> {
-        self.run(record, slots, inputs, |_, byte| byte, Feature::encode)
+        self.run(record, slots, inputs)
     }
 
     /// Fills every slot from `record`, and stops short of clipping and scaling.
@@ -134,25 +142,39 @@ impl<'a> Plan<'a> {
         if slots.len() < self.slots() {
             return Err(Error::BufferTooSmall { needed: 4 * self.slots() as u32, given: 4 * slots.len() as u32 });
         }
+        let flags = self.read_columns(record, slots)?;
+        apply_steps(self.steps.as_chunks().0, columns, slots).ok_or(Error::MalformedPlan)?;
+        Ok(flags)
+    }
+
+    // Each of the plan's loops is a function of its own, so that a small core keeps the loop's values in registers.
+    #[inline(never)]
+    fn read_columns(&self, record: &[Value], slots: &mut [f32]) -> Result<Flags, Error> {
         let mut flags = Flags::default();
-        for (index, ((column, value), slot)) in self.columns().zip(record).zip(&mut *slots).enumerate() {
-            *slot = self.read(&column, index as u16, value, &mut flags)?;
-        }
-        for (index, step) in self.steps().enumerate() {
-            let value = step.apply(slots).ok_or(Error::MalformedPlan)?;
-            *slots.get_mut(columns + index).ok_or(Error::MalformedPlan)? = value;
+        for (index, ((entry, value), slot)) in self.columns.as_chunks().0.iter().zip(record).zip(slots).enumerate() {
+            *slot = match (Column::kind_and_size(entry), *value) {
+                ((Some(Kind::Category), size), Value::Level(level)) if level < size => f32::from(level),
+                ((Some(Kind::Number | Kind::Date), _), Value::Number(number)) if number.is_finite() => number,
+                _ => self.read_rare(entry, index as u16, value, &mut flags)?,
+            };
         }
         Ok(flags)
     }
 
-    #[inline(always)]
-    fn read(&self, column: &Column, index: u16, value: &Value, flags: &mut Flags) -> Result<f32, Error> {
+    /// The slot of anything but a finite number or a known level.
+    #[inline(never)]
+    fn read_rare(
+        &self,
+        entry: &[u8; Column::BYTES],
+        index: u16,
+        value: &Value,
+        flags: &mut Flags,
+    ) -> Result<f32, Error> {
+        let column = Column::decode(entry).ok_or(Error::MalformedPlan)?;
         let level = match (column.kind, *value) {
-            (Kind::Number | Kind::Date, Value::Number(number)) => {
-                return if number.is_finite() { Ok(number) } else { Err(Error::NotFinite { column: index }) };
-            }
+            (Kind::Number | Kind::Date, Value::Number(_)) => return Err(Error::NotFinite { column: index }),
             (Kind::Category, Value::Level(level)) => level,
-            (Kind::Category, Value::Name(name)) => self.levels(column).position(name).map_or(u16::MAX, |at| at as u16),
+            (Kind::Category, Value::Name(name)) => self.levels(&column).position(name).map_or(u16::MAX, |at| at as u16),
             (Kind::Bytes, Value::Bytes(bytes)) if bytes.len() == usize::from(column.size) => return Ok(0.0),
             (Kind::Number | Kind::Date | Kind::Category, Value::Missing) => {
                 flags.missing.get_or_insert(index);
@@ -168,35 +190,22 @@ impl<'a> Plan<'a> {
     }
 
     #[inline(always)]
-    fn run<T>(
-        &self,
-        record: &[Value],
-        slots: &mut [f32],
-        inputs: &mut [T],
-        from_byte: impl Fn(&Vector, u8) -> T,
-        from_number: impl Fn(&Feature, f32) -> T,
-    ) -> Result<Flags, Error> {
-        if inputs.len() != self.width() {
-            return Err(Error::FeatureCount { expected: inputs.len() as u32, found: self.width() as u32 });
+    fn run<T: Input>(&self, record: &[Value], slots: &mut [f32], inputs: &mut [T]) -> Result<Flags, Error> {
+        let width = self.width();
+        if inputs.len() != width {
+            return Err(Error::FeatureCount { expected: inputs.len() as u32, found: width as u32 });
         }
-        let mut flags = self.evaluate(record, slots)?;
+        let flags = self.evaluate(record, slots)?;
         let mut rest = inputs;
         for vector in self.vectors() {
             let Some(Value::Bytes(bytes)) = record.get(usize::from(vector.column)) else {
                 return Err(Error::MalformedPlan);
             };
             let (own, later) = rest.split_at_mut_checked(bytes.len()).ok_or(Error::MalformedPlan)?;
-            own.iter_mut().zip(*bytes).for_each(|(input, &byte)| *input = from_byte(&vector, byte));
+            own.iter_mut().zip(*bytes).for_each(|(input, &byte)| *input = T::from_byte(&vector, byte));
             rest = later;
         }
-        for (index, (feature, input)) in self.features().zip(rest).enumerate() {
-            let (value, clipped) = feature.clip(*slots.get(usize::from(feature.slot)).ok_or(Error::MalformedPlan)?);
-            if clipped {
-                flags.clipped.get_or_insert(index as u16);
-            }
-            *input = from_number(&feature, value);
-        }
-        Ok(flags)
+        Ok(Flags { clipped: write_features(self.features.as_chunks().0, slots, rest), ..flags })
     }
 
     fn names(&self, column: &Column) -> Names<'a> {
@@ -209,13 +218,13 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// The little-endian words of a table entry.
+/// One little-endian word of a table entry.
 #[inline(always)]
-fn words<const N: usize>(bytes: &[u8]) -> [u32; N] {
-    core::array::from_fn(|index| bytes.as_chunks().0.get(index).map_or(0, |word| u32::from_le_bytes(*word)))
+fn word(bytes: &[u8], index: usize) -> u32 {
+    bytes.as_chunks().0.get(index).map_or(0, |word| u32::from_le_bytes(*word))
 }
 
-/// The inverse of [`words`].
+/// The table entry of these words.
 fn entry<const BYTES: usize>(words: &[u32]) -> [u8; BYTES] {
     let mut bytes = [0; BYTES];
     bytes.as_chunks_mut().0.iter_mut().zip(words).for_each(|(chunk, word)| *chunk = word.to_le_bytes());

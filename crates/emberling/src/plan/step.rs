@@ -2,7 +2,7 @@
 //!
 //! Every operator is exact or correctly rounded in IEEE 754, so all cores give the same bits, with or without an FPU.
 
-use super::{entry, words};
+use super::{entry, order, word};
 
 /// What a step computes from its two operands. A comparison gives 1 or 0, and 0 if either side is NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,12 +44,12 @@ impl Operator {
             Self::Subtract => left - right,
             Self::Multiply => left * right,
             Self::Divide => left / right,
-            Self::Equal => truth(left == right),
-            Self::Greater => truth(left > right),
-            Self::Less => truth(left < right),
-            Self::Min => choose(right < left),
-            Self::Max => choose(right > left),
-            Self::Otherwise => choose(left.is_nan()),
+            Self::Equal => truth(order::equal(left, right)),
+            Self::Greater => truth(order::less(right, left)),
+            Self::Less => truth(order::less(left, right)),
+            Self::Min => choose(order::less(right, left)),
+            Self::Max => choose(order::less(left, right)),
+            Self::Otherwise => choose(order::is_nan(left)),
             Self::FloorDivide => libm::floorf(left / right),
             Self::Compress => compress(left, right),
         }
@@ -59,7 +59,7 @@ impl Operator {
 /// A float's bits, read as an integer, are its logarithm in fixed point.
 fn compress(value: f32, gain: f32) -> f32 {
     let magnitude = 1.0 + (value * gain).abs();
-    if magnitude.is_nan() {
+    if order::is_nan(magnitude) {
         return magnitude;
     }
     (magnitude.to_bits().wrapping_sub(1f32.to_bits()) as f32 / (1u32 << 23) as f32).copysign(value)
@@ -102,7 +102,7 @@ impl Step {
 
     #[inline(always)]
     pub(super) fn decode(bytes: &[u8; Self::BYTES]) -> Option<Self> {
-        let [first, right] = words(bytes);
+        let (first, right) = (word(bytes, 0), word(bytes, 1));
         let operator = match first as u8 {
             0 => Operator::Add,
             1 => Operator::Subtract,
@@ -128,11 +128,20 @@ impl Step {
     }
 
     #[inline(always)]
-    pub(super) fn apply(&self, slots: &[f32]) -> Option<f32> {
+    fn apply(&self, slots: &[f32]) -> Option<f32> {
         let right = match self.right {
             Operand::Slot(slot) => *slots.get(usize::from(slot))?,
             Operand::Constant(value) => value,
         };
         Some(self.operator.apply(*slots.get(usize::from(self.left))?, right))
     }
+}
+
+/// Fills the slots from `first` on, one for each entry.
+#[inline(never)]
+pub(super) fn apply_steps(entries: &[[u8; Step::BYTES]], first: usize, slots: &mut [f32]) -> Option<()> {
+    for (slot, entry) in (first..).zip(entries) {
+        *slots.get_mut(slot)? = Step::decode(entry)?.apply(slots)?;
+    }
+    Some(())
 }

@@ -16,7 +16,8 @@ pub(crate) struct Memory {
 impl Memory {
     pub(crate) fn of(image: &Image, plan: &Plan) -> Self {
         let float = image.precision() == Precision::F32;
-        let (layout, tiling) = (image.layout(), image.layout().tiling(image.precision()));
+        let layout = image.layout().supported();
+        let tiling = layout.tiling(image.precision());
         let features = if float { plan.width() } else { plan.width().div_ceil(4) };
         let mut memory = Self { even: features, odd: 0, work: plan.slots() };
         for (index, layer) in image.layers().enumerate() {

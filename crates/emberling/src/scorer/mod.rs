@@ -20,6 +20,8 @@ pub struct Scorer<'a> {
     precision: Precision,
     layout: Layout,
     inputs: usize,
+    /// Whether the codes are the bytes of the one column.
+    reads_bytes: bool,
     even: &'a mut [u32],
     odd: &'a mut [u32],
     work: &'a mut [u32],
@@ -39,6 +41,7 @@ impl<'a> Scorer<'a> {
             precision: image.precision(),
             layout: image.layout(),
             inputs: image.inputs(),
+            reads_bytes: image.precision() != Precision::F32 && description.plan.is_one_vector(),
             even,
             odd,
             work,
@@ -52,7 +55,15 @@ impl<'a> Scorer<'a> {
 
     /// Scores a record, which has one value for each of the plan's columns.
     pub fn score(&mut self, record: &[Value]) -> Result<Score<'_>, Error> {
-        let (head, flags) = (self.head, self.prepare(record)?);
+        let head = self.head;
+        // Bytes are their own codes, so a record of nothing else is read where it lies.
+        if let [Value::Bytes(codes)] = record
+            && self.reads_bytes
+            && codes.len() == self.inputs
+        {
+            return Ok(Score::new(head, self.forward_codes(codes)?, Flags::default()));
+        }
+        let flags = self.prepare(record)?;
         Ok(Score::new(head, view(self.run(usize::MAX)?), flags))
     }
 
@@ -151,8 +162,7 @@ impl<'a> Scorer<'a> {
 
     #[inline(never)]
     fn run_integer(&mut self, mut given: Option<&[u8]>, layers: usize) -> Option<&[u8]> {
-        // A constant layout lets firmware drop the code of all others.
-        let layout = if cfg!(target_os = "none") { Layout::NATIVE } else { self.layout };
+        let layout = self.layout.supported();
         let (mut from, mut to, mut bytes) = (&mut *self.even, &mut *self.odd, self.inputs);
         for layer in self.layers.clone().take(layers) {
             let layer = layer.integer(self.precision, layout)?;
