@@ -3,6 +3,7 @@
 use emberling_data::settings::Initializer;
 use emberling_model::{BatchNorm, Layer, Network};
 use rand::rngs::ChaCha8Rng;
+use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::Job;
@@ -31,20 +32,22 @@ pub(crate) fn first_network(job: &Job) -> Network {
         return start.clone();
     }
     let mut generator = Stream::Weights.seeded(job.seed);
-    let mut uniform = |count, bound: f32| (0..count).map(|_| generator.random_range(-bound..bound)).collect();
     let widths = job.widths();
     let layers = widths.windows(2).enumerate().map(|(index, pair)| {
         let (inputs, outputs) = (pair[0], pair[1]);
+        let is_hidden = index < job.network.hidden.len();
         let (weights, biases) = match job.network.initializer {
             Initializer::FanIn => {
                 let bound = (inputs as f32).sqrt().recip();
-                (uniform(inputs * outputs, bound), uniform(outputs, bound))
+                (uniform(&mut generator, inputs * outputs, bound), uniform(&mut generator, outputs, bound))
             }
             Initializer::Xavier => {
-                (uniform(inputs * outputs, (6.0 / (inputs + outputs) as f32).sqrt()), vec![0.0; outputs])
+                let bound = (6.0 / (inputs + outputs) as f32).sqrt();
+                let draw = if is_hidden { uniform } else { opposite_pairs };
+                ((0..outputs).flat_map(|_| draw(&mut generator, inputs, bound)).collect(), vec![0.0; outputs])
             }
         };
-        let norm = (job.network.batch_norm && index < job.network.hidden.len()).then(|| BatchNorm {
+        let norm = (job.network.batch_norm && is_hidden).then(|| BatchNorm {
             scale: vec![1.0; outputs],
             shift: vec![0.0; outputs],
             mean: vec![0.0; outputs],
@@ -54,4 +57,17 @@ pub(crate) fn first_network(job: &Job) -> Network {
         Layer { inputs, weights, biases, norm }
     });
     Network { layers: layers.collect() }
+}
+
+fn uniform(generator: &mut ChaCha8Rng, count: usize, bound: f32) -> Vec<f32> {
+    (0..count).map(|_| generator.random_range(-bound..bound)).collect()
+}
+
+/// Weights that are each uniform, but cancel in pairs. An output's inputs come from ReLUs and are positive on average,
+/// so any other sum shifts the output of every row, and a small rate needs hundreds of steps to undo that.
+fn opposite_pairs(generator: &mut ChaCha8Rng, count: usize, bound: f32) -> Vec<f32> {
+    let halves = uniform(generator, count.div_ceil(2), bound);
+    let mut weights: Vec<f32> = halves.into_iter().flat_map(|weight| [weight, -weight]).take(count).collect();
+    weights.shuffle(generator);
+    weights
 }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use emberling::Precision;
-use emberling_data::settings::{NetworkSettings, Optimizer, Schedule, TrainingSettings};
+use emberling_data::settings::{Initializer, NetworkSettings, Optimizer, Schedule, TrainingSettings};
 use emberling_data::{Examples, Targets, Train, Validation};
 use emberling_model::round_weights;
 use emberling_train::faulty::{self, Fault};
@@ -150,6 +150,24 @@ fn the_seed_alone_decides_the_bits() {
         });
         assert!(result(1, 1) != alone);
     }
+}
+
+#[test]
+fn first_weights_fill_their_bounds_and_xaviers_outputs_start_level() {
+    let mut case = Case::new(20, signs);
+    // Too small a rate to move a weight.
+    (case.network.hidden, case.training.rate, case.training.epochs) = (vec![200], 1e-20, 1);
+    let largest = |values: &[f32]| values.iter().fold(0.0, |largest, value| value.abs().max(largest));
+    let fills = |values: &[f32], bound: f32| (0.9 * bound..=bound).contains(&largest(values));
+
+    let layers = case.run().network.layers;
+    assert!(fills(&layers[0].weights, 0.4083) && fills(&layers[0].biases, 0.4083) && fills(&layers[1].weights, 0.0708));
+
+    case.network.initializer = Initializer::Xavier;
+    let layers = case.run().network.layers;
+    assert!(fills(&layers[0].weights, 0.1707) && fills(&layers[1].weights, 0.1728));
+    assert!(layers.iter().all(|layer| largest(&layer.biases) < 1e-12));
+    assert!(layers[1].weights.iter().sum::<f32>().abs() < 1e-5);
 }
 
 #[test]
