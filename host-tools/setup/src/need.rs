@@ -1,7 +1,7 @@
 //! The things that can be missing, how each is recognized, and where it comes from.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::{command, targets};
 
@@ -42,8 +42,13 @@ impl Need {
             Self::Python => command::answer("python3", &["-c", "import ensurepip, venv"]).is_some(),
             Self::Arm64Linker => finds_c_library("aarch64-linux-gnu-gcc"),
             Self::ArmCompiler => finds_c_library("arm-none-eabi-gcc"),
-            _ => self.programs().iter().any(|program| which::which(program).is_ok()),
+            _ => self.program().is_some(),
         }
+    }
+
+    /// Where its program is, if it is one and is installed.
+    pub fn program(self) -> Option<PathBuf> {
+        self.programs().iter().find_map(|program| which::which(program).ok())
     }
 
     /// How to get it on this system.
