@@ -7,6 +7,7 @@ use emberling::plan::{Column, Kind};
 use emberling::{Plan, Value};
 
 use crate::cell::{Cell, date, level};
+use crate::survey::Reading;
 use crate::{Categories, DateOrder, Error, Result, Table, names};
 
 enum Bound<'a> {
@@ -29,7 +30,8 @@ impl<'a> Records<'a> {
             Kind::Date => table.dates(at).map(Bound::Numbers),
             Kind::Category => {
                 let (known, Categories { levels, codes }) = (Levels::new(plan, &column), table.spellings(at));
-                let matched: Vec<Option<u16>> = levels.iter().map(|level| known.find(level)).collect();
+                let find = |level: &String| known.find(Cell::Text(level), |kind| table.reading(at, kind));
+                let matched = levels.iter().map(find).collect::<Result<Vec<_>>>()?;
                 Ok(Bound::Levels(codes.iter().map(|&code| matched.get(code as usize).copied().flatten()).collect()))
             }
             Kind::Bytes => match table.bytes(at)? {
@@ -101,8 +103,20 @@ impl Levels {
         self.measures
     }
 
-    /// The level's index, one past all levels if it is unknown, or nothing if `text` says that it is missing.
-    pub fn find(&self, text: &str) -> Option<u16> {
+    /// The level's index, one past all levels if it is unknown, or nothing if `cell` says that it is missing.
+    ///
+    /// Levels that are numbers or dates were spelled from their values, so the cell is too, by the `reading` of its
+    /// column as that kind.
+    pub fn find(&self, cell: Cell, reading: impl FnOnce(Kind) -> Result<Reading>) -> Result<Option<u16>> {
+        let reading = self.measures.map(reading).transpose()?;
+        Ok(self.find_spelling(&match reading.map(|reading| (reading, reading.read(cell, &[]))) {
+            Some((Reading::Date(_), Ok(days))) if !days.is_nan() => date::spell(days.into()).into(),
+            Some((Reading::Number(_), Ok(number))) if !number.is_nan() => number.to_string().into(),
+            _ => cell.text(),
+        }))
+    }
+
+    fn find_spelling(&self, text: &str) -> Option<u16> {
         if let Some(index) =
             self.keys.get(&level::key(text)).copied().or_else(|| level::match_truth(&self.spellings, text))
         {

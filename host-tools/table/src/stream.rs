@@ -8,7 +8,7 @@ use emberling::plan::{Column, Kind};
 use emberling::{Plan, Value};
 use hashbrown::HashMap;
 
-use crate::cell::{Cell, date, number};
+use crate::cell::{Cell, number};
 use crate::formats::{Piece, Row, Source};
 use crate::records::{Levels, find_columns, number_value, wrong_width};
 use crate::survey::{Reading, Survey};
@@ -123,14 +123,8 @@ impl Stream {
         if cell.is_missing(missing) {
             return Ok(Value::Missing);
         }
-        // Levels that are numbers or dates were spelled from their values, however the training file wrote them.
-        let reading = input.measures.map(|_| input.known.map_or_else(|| self.settle(input, cell), Ok)).transpose()?;
-        let spelling = match reading.map(|reading| (reading, reading.read(cell, missing))) {
-            Some((Reading::Date(_), Ok(days))) if !days.is_nan() => date::spell(days.into()).into(),
-            Some((Reading::Number(_), Ok(number))) if !number.is_nan() => number.to_string().into(),
-            _ => cell.text(),
-        };
-        Ok(levels.find(&spelling).map_or(Value::Missing, Value::Level))
+        let found = levels.find(cell, |_| input.known.map_or_else(|| self.settle(input, cell), Ok))?;
+        Ok(found.map_or(Value::Missing, Value::Level))
     }
 }
 

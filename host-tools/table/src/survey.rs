@@ -47,8 +47,10 @@ pub(crate) struct Tally {
     pub numbers: Evidence,
     pub dates: Evidence,
     pub truths: u64,
-    /// Numbers that f32 cannot stand in for: NaN, infinity, and digits that may be a code, such as 007 or 123456789.
-    pub inexact: u64,
+    /// Whether there is NaN, infinity, or digits that may be a code, such as 007 or 123456789.
+    has_inexact: bool,
+    has_fractions: bool,
+    has_placeholders: bool,
     /// The length of the byte vectors, in a column of them.
     pub bytes: Option<usize>,
 }
@@ -78,14 +80,20 @@ impl Tally {
                     self.truths += u64::from(level::truth(text).is_some());
                 }
                 if number.is_some() && matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]) {
-                    self.inexact += 1;
+                    self.has_inexact = true;
                 }
                 number
             }
         };
         let exact =
             |number: f64| number.abs() <= 16_777_216.0 || (number.fract() != 0.0 && (number as f32).is_finite());
-        self.inexact += u64::from(number.is_some_and(|number| !exact(number)));
+        self.has_inexact |= number.is_some_and(|number| !exact(number));
+        self.has_fractions |= number.is_some_and(|number| number.fract() != 0.0);
+    }
+
+    /// Whether f32 can stand in for the cells. Among whole numbers, "None" or a dash may yet be wanted as a category.
+    pub fn fits_f32(&self) -> bool {
+        !self.has_inexact && (self.has_fractions || !self.has_placeholders)
     }
 
     pub fn is_yes_no(&self) -> bool {
@@ -114,7 +122,9 @@ impl Survey {
             source.rows(&piece?, &mut |row| {
                 survey.rows += 1;
                 for (tally, &cell) in survey.columns.iter_mut().zip(row.cells) {
-                    if !cell.is_missing(missing) && !cell.is_placeholder() {
+                    if cell.is_placeholder() {
+                        tally.has_placeholders = true;
+                    } else if !cell.is_missing(missing) {
                         tally.add(cell, row.line);
                     }
                 }

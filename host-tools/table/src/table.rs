@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use emberling::plan::Kind;
 use sha2::{Digest, Sha256};
 
 use crate::cell::{Cell, date, level};
 use crate::dictionary::{Dictionary, Interner, number_categories};
 use crate::formats::{Input, Origin, Row, Source};
 use crate::survey::{Reading, Survey};
-use crate::{Categories, ColumnType, Decimal, Dialect, Error, Part, Result, column_type, limits, names};
+use crate::{Categories, ColumnType, DateOrder, Decimal, Dialect, Error, Part, Result, column_type, limits, names};
 
 #[derive(Clone, Debug)]
 enum Values {
@@ -133,7 +134,7 @@ impl Table {
     pub fn numbers(&self, column: usize) -> Result<Cow<'_, [f32]>> {
         match &self.columns[column].1 {
             Values::Numbers(values) => Ok(values.into()),
-            Values::Text { text, numbers, .. } => self.measures(column, text, (**numbers).clone()?),
+            Values::Text { text, .. } => self.measures(column, text, self.reading(column, Kind::Number)?),
             _ => Err(self.holds_no(column, "numbers")),
         }
     }
@@ -142,7 +143,7 @@ impl Table {
     pub fn dates(&self, column: usize) -> Result<Cow<'_, [f32]>> {
         match &self.columns[column].1 {
             Values::Dates(values) => Ok(values.into()),
-            Values::Text { text, dates, .. } => self.measures(column, text, (**dates).clone()?),
+            Values::Text { text, .. } => self.measures(column, text, self.reading(column, Kind::Date)?),
             _ => Err(self.holds_no(column, "dates")),
         }
     }
@@ -196,6 +197,17 @@ impl Table {
         hex(&hash.finalize())
     }
 
+    /// How the column's spellings are read as numbers or as dates.
+    pub(crate) fn reading(&self, column: usize, kind: Kind) -> Result<Reading> {
+        match (&self.columns[column].1, kind) {
+            (Values::Text { dates, .. }, Kind::Date) => (**dates).clone(),
+            (Values::Text { numbers, .. }, _) => (**numbers).clone(),
+            // These spellings are the table's own.
+            (_, Kind::Date) => Ok(Reading::Date(DateOrder::DayFirst)),
+            _ => Ok(Reading::Number(Decimal::Point)),
+        }
+    }
+
     fn measures(&self, column: usize, text: &Dictionary, reading: Reading) -> Result<Cow<'_, [f32]>> {
         // Spellings stand in the order of their first rows, so the first fault here is the first in the file.
         let read = |(code, spelling): (usize, &str)| {
@@ -232,7 +244,7 @@ impl Builder {
         let all = |count: u64| count > 0 && count == tally.present;
         match (tally.bytes, survey.decimal(column, source), survey.order(column, source)) {
             (Some(width), ..) => Self::Bytes(Vec::with_capacity(rows * width), width),
-            (_, Ok(decimal), _) if all(tally.numbers.agreeing(decimal as usize)) && tally.inexact == 0 => {
+            (_, Ok(decimal), _) if all(tally.numbers.agreeing(decimal as usize)) && tally.fits_f32() => {
                 Self::Measures(Reading::Number(decimal), Vec::with_capacity(rows))
             }
             (_, _, Ok(order)) if tally.numbers.readable == 0 && all(tally.dates.agreeing(order as usize)) => {

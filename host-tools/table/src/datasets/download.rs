@@ -132,3 +132,74 @@ impl Download<'_> {
         if found == expected { Ok(()) } else { Err(Error::Dataset(format!("its SHA-256 is {found}, not {expected}"))) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader};
+    use std::net::TcpListener;
+
+    use super::*;
+
+    /// SHA-256 of "abc", from FIPS 180-2.
+    const ABC: Check = Check::Bytes("ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+    const PLAIN: Download = Download { remote: "abc", name: "abc", check: ABC };
+
+    fn reply(status: &str, length: usize, body: &[u8]) -> Vec<u8> {
+        [format!("HTTP/1.1 {status}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n").as_bytes(), body]
+            .concat()
+    }
+
+    /// Runs a download against a loopback server that has one reply. Returns how many addresses were asked.
+    fn ensure(download: Download, folder: &Path, reply: Vec<u8>) -> Result<usize> {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let base = format!("http://{}", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            let (mut client, _) = listener.accept().unwrap();
+            BufReader::new(&client).lines().map_while(io::Result::ok).take_while(|line| !line.is_empty()).count();
+            client.write_all(&reply).unwrap();
+        });
+        let (agent, mut asked) = (Agent::config_builder().proxy(None).build().into(), 0);
+        download.ensure(&agent, &base, folder, &mut |_| asked += 1).map(|()| asked)
+    }
+
+    #[test]
+    fn a_sound_file_is_fetched_once_and_a_damaged_one_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("abc");
+        assert_eq!(ensure(PLAIN, folder.path(), reply("200 OK", 3, b"abc")).unwrap(), 1);
+        assert_eq!(ensure(PLAIN, folder.path(), reply("200 OK", 3, b"abc")).unwrap(), 0);
+        std::fs::write(&path, "abd").unwrap();
+        assert_eq!(ensure(PLAIN, folder.path(), reply("200 OK", 3, b"abc")).unwrap(), 1);
+        assert_eq!(std::fs::read(path).unwrap(), b"abc");
+    }
+
+    #[test]
+    fn a_bad_reply_leaves_nothing_behind() {
+        let folder = tempfile::tempdir().unwrap();
+        let replies = [
+            (reply("200 OK", 3, b"abd"), "SHA-256"),
+            (reply("404 Not Found", 0, b""), "404"),
+            (reply("200 OK", 3, b"ab"), "cannot download"),
+        ];
+        for (reply, cause) in replies {
+            let message = ensure(PLAIN, folder.path(), reply).unwrap_err().to_string();
+            assert!(message.contains(cause), "{message}");
+            assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+        }
+    }
+
+    #[test]
+    fn a_table_in_an_archive_is_checked_by_its_values() {
+        let digest = Table::from_csv("t", b"a,b\n1.5,2\n").unwrap().digest();
+        let download = Download { remote: "t.zip", name: "t.csv", check: Check::Values(&digest) };
+        let fetch = |table: &str| {
+            let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+            archive.start_file("t.csv", zip::write::SimpleFileOptions::default()).unwrap();
+            archive.write_all(table.as_bytes()).unwrap();
+            let body = archive.finish().unwrap().into_inner();
+            ensure(download, tempfile::tempdir().unwrap().path(), reply("200 OK", body.len(), &body))
+        };
+        assert_eq!(fetch("a;b\r\n1,50;2\r\n").unwrap(), 1);
+        assert!(fetch("a,b\n1.5,3\n").unwrap_err().to_string().contains("not the expected file"));
+    }
+}

@@ -171,15 +171,17 @@ fn search(rows: &[Row]) -> usize {
     let mut counts: Vec<usize> = rows[rows.len() / 2..].iter().map(filled).collect();
     counts.sort_unstable();
     let width = counts[counts.len() / 2];
-    let mut best = rows.iter().position(|row| 2 * filled(row) > width).unwrap_or(0);
+    let mut best = rows.iter().position(|row| 2 * filled(row) > width || width == 2).unwrap_or(0);
     let has_measures = |row: &Row| row.cells.iter().any(is_measure);
     // Without numbers below, a fuller row of words may as well be data, and only a lone cell is surely a title.
     let table_has_measures = rows[rows.len() / 2..].iter().any(has_measures);
+    let is_title =
+        |row: &Row| filled(row) == 1 && (row.cells.len() == 1 || row.cells.last().is_some_and(|cell| cell.is_blank()));
     for (index, row) in rows.iter().enumerate().skip(best + 1) {
         if filled(row) >= width && has_measures(row) {
             break;
         }
-        if filled(row) > filled(&rows[best]) && !has_measures(row) && (table_has_measures || filled(&rows[best]) == 1) {
+        if filled(row) > filled(&rows[best]) && !has_measures(row) && (table_has_measures || is_title(&rows[best])) {
             let is_data = row.cells.iter().any(|cell| !cell.is_blank() && cell.is_missing(&[]));
             best = if is_data { best } else { index };
         }
