@@ -122,7 +122,6 @@ impl Levels {
         {
             return Some(index as u16);
         }
-        let no_words = self.measures.is_some() || level::match_truth(&self.spellings, "yes").is_some();
-        (!(level::is_nan(text) || no_words && Cell::Text(text).is_placeholder())).then_some(u16::MAX)
+        (!level::is_nan(text) && !Cell::Text(text).is_placeholder()).then_some(u16::MAX)
     }
 }

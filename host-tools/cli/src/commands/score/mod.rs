@@ -6,11 +6,13 @@ mod top;
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
-use emberling::{Head, Layout, Scorer};
+use emberling::{Head, Layout, Score, Scorer};
 use emberling_table::{Batch, Part, Stream};
 
+use crate::arguments::board::BoardArgs;
 use crate::arguments::model::ModelArgs;
 use crate::arguments::rows::DataArgs;
 use crate::output::note;
@@ -18,11 +20,14 @@ use lines::{Format, Lines};
 use top::Top;
 
 #[derive(clap::Args)]
+#[command(mut_arg("board", |board| board.required(false)))]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
     data: DataArgs,
+    #[command(flatten)]
+    board: Option<BoardArgs>,
     /// Write only the N rows of highest probability (for a regression, of highest prediction), highest first
     #[arg(long, value_name = "N")]
     top: Option<NonZeroUsize>,
@@ -45,7 +50,7 @@ fn probability(text: &str) -> Result<f32, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let bytes = args.model.image(Layout::NATIVE)?;
+    let bytes = args.model.image(args.board.as_ref().map_or(Layout::NATIVE, |board| board.board.layout()))?;
     let image = bytes.image();
     let two_classes = matches!(image.head(), Head::Binary { .. });
     ensure!(two_classes || args.threshold.is_none(), "--threshold needs a model with two classes, and this is not one");
@@ -53,11 +58,18 @@ pub fn run(args: Args) -> Result<()> {
     let stream = Stream::open(&args.data.data, Part::Test, &args.data.dialect.dialect())?;
     let id = image.id_column().map(|name| stream.look_up(name)).transpose()?.flatten();
     let format = Format::new(&image, id, &args);
+    let device = args.board.as_ref().map(|board| board.connect(&image).map(Mutex::new)).transpose()?;
     let score = |batch: Batch| {
         let (mut lines, mut memory) = (Lines::default(), vec![0; image.ram_bytes()]);
         let mut scorer = Scorer::new(&image, &mut memory)?;
+        let mut device = device.as_ref().map(|device| device.lock().unwrap_or_else(PoisonError::into_inner));
         batch.records(|record| {
-            format.write(&mut lines, &record, scorer.score(record.values)?);
+            if let Some(device) = &mut device {
+                let scored = device.score(record.values)?;
+                format.write(&mut lines, &record, Score::new(image.head(), &scored.logits, scored.answer.flags));
+            } else {
+                format.write(&mut lines, &record, scorer.score(record.values)?);
+            }
             anyhow::Ok(())
         })?;
         anyhow::Ok(lines)
@@ -67,7 +79,8 @@ pub fn run(args: Args) -> Result<()> {
     let (mut out, mut header) = (io::stdout().lock(), format.header());
     let (mut top, mut rows, mut flagged) = (args.top.map(Top::new), 0, 0);
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    stream.map(&image.plan(), args.threads.map_or(cores.min(MOST_THREADS), usize::from), score, |lines| {
+    let threads = if device.is_some() { 1 } else { args.threads.map_or(cores.min(MOST_THREADS), usize::from) };
+    stream.map(&image.plan(), threads, score, |lines| {
         (rows, flagged) = (rows + lines.rows(), flagged + lines.flagged);
         match &mut top {
             Some(top) => lines.ranked().for_each(|(rank, line)| top.offer(rank, line)),
