@@ -16,6 +16,8 @@ const KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
 /// A program in `boards/`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Program {
+    /// The harness around other kernels, to compare with.
+    Peers,
     /// The server loop.
     Server,
     /// The harness around the runtime, for emulated boards.
@@ -23,9 +25,18 @@ pub enum Program {
 }
 
 impl Program {
+    /// Every program.
+    pub const ALL: [Self; 3] = [Self::Server, Self::Harness, Self::Peers];
+
+    /// Whether it can be built for `board`. All but the server talk to an emulator.
+    pub fn runs_on(self, board: Board) -> bool {
+        board.is_emulated() || (board != Board::Sim && self.selection(board)[1] == "server")
+    }
+
     /// Its package, its binary, and its features on `board`.
     fn selection(self, board: Board) -> [&'static str; 3] {
         match self {
+            Self::Peers => ["emberling-peers", "peers", ""],
             Self::Server => ["emberling-server", "server", board.name()],
             Self::Harness => ["emberling-harness", "harness", ""],
         }

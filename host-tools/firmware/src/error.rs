@@ -35,6 +35,18 @@ pub enum Error {
     /// probe-rs failed, and has said why.
     #[error("`probe-rs {0}` failed; check that the board is plugged in, and that `emberling doctor` lists its probe")]
     Probe(&'static str),
+    /// rustc has no such target.
+    #[error("rustc has no target {0:?}; `rustc --print target-list` names them all")]
+    UnknownTarget(String),
+    /// There is no start-up code for this kind of core.
+    #[error(
+        "there is no start-up code for {0}, only for Cortex-M, RV32 and operating systems; \
+         add the `emberling` crate to a project of your own"
+    )]
+    NoStartup(String),
+    /// A project would overwrite something.
+    #[error("{} exists and is not an empty folder; choose another", .0.display())]
+    Occupied(PathBuf),
     /// Cargo failed.
     #[error("the firmware for {board} does not compile:\n{output}")]
     Compile {
@@ -56,7 +68,7 @@ pub enum Error {
     },
     /// The model does not fit the board's flash.
     #[error(
-        "the model needs {needed} bytes of flash, but {board} has {free} beside its firmware; \
+        "the model needs {needed} bytes of flash, but {board} has no more than {free} free; \
          use a lower --precision, or find a smaller model with `emberling fit`"
     )]
     Flash {
@@ -69,7 +81,7 @@ pub enum Error {
     },
     /// The model does not fit the board's RAM.
     #[error(
-        "the model needs {needed} bytes of RAM, but {board} has {free} beside its firmware; \
+        "the model needs {needed} bytes of RAM, but {board} has no more than {free} free; \
          find a narrower model with `emberling fit`"
     )]
     Ram {

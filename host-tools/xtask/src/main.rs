@@ -1,3 +1,83 @@
 //! Set-up, demo, tests, benchmarks and release archives.
 
-fn main() {}
+mod bench;
+mod checkout;
+mod dist;
+mod firmware;
+mod lint;
+
+use std::env;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use checkout::Checkout;
+use emberling_firmware::{Board, Program};
+use emberling_setup::Need;
+use xshell::cmd;
+
+const USAGE: &str = "\
+usage: cargo xtask TASK
+
+  demo [ARGUMENT]...          Set up, build, and run `emberling demo`
+  test [ARGUMENT]...          Set up, build every board, and run all tests; arguments go to `cargo test`
+  lint                        rustfmt and clippy on the host and on every board; ruff and mypy
+  setup                       Install all that the tests need, and no more
+  bench [host|device [DIR]]   Measure, and rewrite the tables of docs/performance.md;
+                              DIR holds RECIPE/model.ckpt for each recipe, which are trained otherwise
+  dist                        Build a release archive, and package the runtime's crates
+
+Builds go to $CARGO_TARGET_DIR, or else to emberling/target in your cache folder.";
+
+fn main() -> Result<()> {
+    let here = env::var_os("CARGO_MANIFEST_DIR").unwrap_or_else(|| env!("CARGO_MANIFEST_DIR").into());
+    let checkout = Checkout::open(&Path::new(&here).join("../.."))?;
+    // `cargo run` describes this package in these. A build script that watches one would make a nested Cargo rebuild.
+    for (name, _) in env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            // SAFETY: there is no other thread yet.
+            unsafe { env::remove_var(name) };
+        }
+    }
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["demo", ref rest @ ..] => demo(&checkout, rest),
+        ["test", ref rest @ ..] => test(&checkout, rest),
+        ["lint"] => lint::run(&checkout),
+        ["setup"] => set_up_tests(),
+        ["bench"] => bench::device(&checkout, None).and_then(|()| bench::host(&checkout)),
+        ["bench", "host"] => bench::host(&checkout),
+        ["bench", "device"] => bench::device(&checkout, None),
+        ["bench", "device", models] => bench::device(&checkout, Some(&std::path::absolute(models)?)),
+        ["dist"] => dist::run(&checkout),
+        ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => {
+            eprintln!("{USAGE}");
+            std::process::exit(2)
+        }
+    }
+}
+
+fn demo(checkout: &Checkout, arguments: &[&str]) -> Result<()> {
+    emberling_setup::install(&Board::Mps2An386.needs())?;
+    // Built here, as the firmware's crates must be downloaded and the demo itself never uses the network.
+    firmware::build(&[Board::Mps2An386], &[Program::Server, Program::Harness])?;
+    let emberling = checkout.build("emberling")?;
+    if !std::process::Command::new(emberling).arg("demo").args(arguments).status()?.success() {
+        bail!("the demo failed");
+    }
+    Ok(())
+}
+
+fn set_up_tests() -> Result<()> {
+    let tools = [Need::Vulkan, Need::ArmCompiler, Need::Chromium];
+    Ok(emberling_setup::install(&[&firmware::needs()[..], &tools].concat())?)
+}
+
+fn test(checkout: &Checkout, arguments: &[&str]) -> Result<()> {
+    set_up_tests()?;
+    firmware::build(&Board::ALL, &[Program::Server, Program::Harness])?;
+    Ok(cmd!(checkout.shell, "cargo test --release --workspace {arguments...}").run()?)
+}

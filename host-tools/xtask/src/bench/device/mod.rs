@@ -1,0 +1,107 @@
+//! The table of costs on emulated cores. Its counts do not depend on the machine that it is made on.
+
+mod line;
+mod peers;
+mod synthetic;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use emberling::Precision::{self, F32, Int4, Int8};
+use emberling_firmware::{Board, Harness};
+use line::{Baseline, Line, Measured};
+use peers::Peer;
+use synthetic::Zeros;
+use xshell::cmd;
+
+use crate::checkout::Checkout;
+
+const RECIPES: [(&str, &[usize]); 3] =
+    [("churn", &[40, 256, 128, 64, 1]), ("fashion", &[784, 128, 64, 10]), ("concrete", &[8, 64, 64, 1])];
+
+/// Shapes that no kernel was tuned on: odd widths, a deep narrow net, and an autoencoder with wide outputs.
+const OTHER_SHAPES: [&[usize]; 3] = [&[37, 101, 53, 7], &[20, 24, 24, 24, 24, 24, 24, 3], &[200, 48, 12, 48, 200]];
+
+/// The stated costs of a C library on the recipes, in their order.
+type Stated = (&'static str, [u32; 3]);
+
+/// Without a stated baseline, the plain loop serves as one.
+const PATHS: [(Board, Precision, Option<Stated>); 7] = [
+    (Board::Mps2An386, Int8, Some(("CMSIS-NN", [144_170, 264_239, 18_527]))),
+    (Board::Mps2An386, Int4, Some(("CMSIS-NN", [259_061, 515_357, 28_502]))),
+    (Board::Mps2An386, F32, Some(("CMSIS-DSP", [283_441, 580_042, 28_959]))),
+    (Board::Microbit, Int8, Some(("CMSIS-NN", [465_202, 876_494, 57_200]))),
+    (Board::Mps3An547, Int8, Some(("CMSIS-NN", [13_777, 19_797, 2_721]))),
+    (Board::Riscv32, Int8, None),
+    (Board::LinuxArm64, Int8, None),
+];
+
+pub fn run(checkout: &Checkout, models: Option<&Path>) -> Result<String> {
+    emberling_setup::install(&Board::EMULATED.map(Board::needs).concat())?;
+    let (shell, emberling) = (&checkout.shell, checkout.build("emberling")?);
+    let doctor: serde_json::Value = serde_json::from_str(&cmd!(shell, "{emberling} doctor --json").read()?)?;
+    let mut trained: Vec<(PathBuf, &str)> = Vec::new();
+    for (recipe, _) in RECIPES {
+        let found =
+            doctor["data"].as_array().into_iter().flatten().find(|set| set["name"] == recipe && set["ready"] == true);
+        let data = found.and_then(|set| set["detail"].as_str());
+        let data = data.with_context(|| format!("the {recipe} data is missing: run `emberling data get {recipe}`"))?;
+        let folder = models.unwrap_or(&checkout.target.join("bench")).join(recipe);
+        if models.is_none() {
+            cmd!(shell, "{emberling} train {recipe} --backend cpu --seed 0 --out {folder}").ignore_stdout().run()?;
+        }
+        trained.push((folder.join("model.ckpt"), data));
+    }
+
+    let mut lines = Vec::new();
+    for (board, precision, stated) in PATHS {
+        let harness = Harness::build(board)?;
+        for (index, ((recipe, widths), (model, data))) in RECIPES.into_iter().zip(&trained).enumerate() {
+            let (name, weights) = (board.name(), precision.name());
+            let json =
+                cmd!(shell, "{emberling} bench {model} --board {name} --precision {weights} --data {data} --json");
+            lines.push(Line {
+                board,
+                kernel: weights,
+                model: recipe.into(),
+                measured: Measured::from_json(&json.read()?)?,
+                no_zeros: synthetic::measure(&harness, widths, precision, Zeros::None)?.slowest,
+                baseline: match stated {
+                    Some((name, costs)) => Some(Baseline { name, cost: costs[index].into() }),
+                    None => plain_loop(board, widths)?,
+                },
+            });
+        }
+    }
+    for (recipe, widths) in RECIPES {
+        let (board, peer) = (Board::Mps2An386, Peer::EmbeddedNn);
+        let measured = peer.measure(board, widths)?;
+        lines.push(Line {
+            board,
+            kernel: peer.name(),
+            model: recipe.into(),
+            no_zeros: measured.slowest,
+            measured,
+            baseline: None,
+        });
+    }
+    for board in Board::EMULATED {
+        let harness = Harness::build(board)?;
+        for widths in OTHER_SHAPES {
+            lines.push(Line {
+                board,
+                kernel: Int8.name(),
+                model: widths.iter().map(usize::to_string).collect::<Vec<_>>().join("-"),
+                measured: synthetic::measure(&harness, widths, Int8, Zeros::Half)?,
+                no_zeros: synthetic::measure(&harness, widths, Int8, Zeros::None)?.slowest,
+                baseline: plain_loop(board, widths)?,
+            });
+        }
+    }
+    lines.sort_by_key(|line| Board::EMULATED.iter().position(|&board| board == line.board));
+    Ok(line::table(&lines))
+}
+
+fn plain_loop(board: Board, widths: &[usize]) -> Result<Option<Baseline>> {
+    Ok(Some(Baseline { name: Peer::Plain.name(), cost: Peer::Plain.measure(board, widths)?.mean }))
+}

@@ -1,0 +1,32 @@
+//! The benchmarks. Each rewrites its own part of docs/performance.md.
+
+mod device;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use crate::checkout::Checkout;
+
+const PAGE: &str = "docs/performance.md";
+
+pub fn device(checkout: &Checkout, models: Option<&Path>) -> Result<()> {
+    rewrite(checkout, "device", &device::run(checkout, models)?)
+}
+
+pub fn host(checkout: &Checkout) -> Result<()> {
+    let python = checkout.python("bench", &["--requirement", "benchmarks/requirements.txt"])?;
+    let (emberling, benchmarks) = (checkout.build("emberling")?, checkout.build("emberling-benchmarks")?);
+    rewrite(checkout, "host", &xshell::cmd!(checkout.shell, "{benchmarks} {emberling} {python}").read()?)
+}
+
+/// Replaces what stands between `<!-- NAME -->` and `<!-- /NAME -->`.
+fn rewrite(checkout: &Checkout, name: &str, markdown: &str) -> Result<()> {
+    println!("{markdown}");
+    let (page, opening, closing) =
+        (checkout.shell.read_file(PAGE)?, format!("<!-- {name} -->"), format!("<!-- /{name} -->"));
+    let parts = page.split_once(&opening).and_then(|(before, rest)| Some((before, rest.split_once(&closing)?.1)));
+    let (before, after) = parts.with_context(|| format!("{PAGE} lacks {opening} or {closing}"))?;
+    let page = format!("{before}{opening}\n{}\n{closing}{after}", markdown.trim());
+    Ok(emberling_model::write_atomically(checkout.root.join(PAGE), page.as_bytes())?)
+}

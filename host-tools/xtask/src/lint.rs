@@ -1,0 +1,51 @@
+//! Formatting and lints, for the host, for every board and for Python.
+
+use anyhow::{Result, ensure};
+use emberling_firmware::{Board, Program};
+use xshell::cmd;
+
+use crate::checkout::Checkout;
+use crate::firmware;
+
+const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
+const DENY: [&str; 3] = ["--", "-D", "warnings"];
+
+/// The quick checks come first.
+pub fn run(checkout: &Checkout) -> Result<()> {
+    let shell = &checkout.shell;
+    cmd!(shell, "cargo fmt --all --check").run()?;
+    cmd!(shell, "cargo fmt --all --check --manifest-path boards/Cargo.toml").run()?;
+
+    let (python, cache) = (checkout.python("lint", &PYTHON_TOOLS)?, checkout.target.join("python/mypy-cache"));
+    cmd!(shell, "{python} -m ruff check --no-cache .").run()?;
+    cmd!(shell, "{python} -m mypy --cache-dir {cache} --disallow-untyped-defs --ignore-missing-imports benchmarks")
+        .run()?;
+
+    boards(checkout)?;
+    Ok(cmd!(shell, "cargo clippy --release --workspace --all-targets --locked {DENY...}").run()?)
+}
+
+fn boards(checkout: &Checkout) -> Result<()> {
+    let (shell, target) = (&checkout.shell, checkout.target.join("boards"));
+    emberling_setup::install(&Board::ALL.map(Board::needs_to_build).concat())?;
+    for (board, program) in firmware::pairs(&Board::ALL, &Program::ALL) {
+        eprintln!("$ cargo clippy  # {program:?} on {board}");
+        let mut clippy = emberling_firmware::cargo("clippy", &checkout.root.join("boards"), board, program)?;
+        let status = clippy.arg("--locked").arg("--target-dir").arg(&target).args(DENY).status()?;
+        ensure!(status.success(), "clippy failed on {program:?} for {board}");
+    }
+    let attachment = "--manifest-path=boards/attachment/Cargo.toml";
+    cmd!(shell, "cargo clippy --quiet --release {attachment} --features alloc --target-dir {target} {DENY...}")
+        .run()?;
+
+    // Clippy passes over what lies outside a workspace, and each kernel is compiled for its own core only.
+    for (board, triple) in Board::EMULATED.into_iter().filter_map(|board| Some((board, board.target()?))) {
+        let features = if board == Board::LinuxArm64 { "std" } else { "defmt" };
+        cmd!(shell, "cargo clippy --quiet --release --target {triple} --target-dir {target}")
+            .args(["-p", "emberling", "-p", "emberling-device", "--features", &format!("emberling-device/{features}")])
+            .args(DENY)
+            .env("CARGO_ENCODED_RUSTFLAGS", board.rustflags().join("\x1f"))
+            .run()?;
+    }
+    Ok(())
+}
