@@ -12,6 +12,9 @@ fn main() {
 
 fn kernel(target: &str, cpu: &str) -> &'static str {
     let asked_for = |kernel: &str| env::var_os(format!("CARGO_FEATURE_KERNEL_{kernel}")).is_some();
+    // Targets for kernels and boot loaders leave the vector registers alone.
+    let has =
+        |feature: &str| env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|all| all.split(',').any(|one| one == feature));
     match target.split('-').next().unwrap_or_default() {
         _ if asked_for("PORTABLE") => "portable",
         "thumbv8m.main" if asked_for("HELIUM") => "helium",
@@ -22,8 +25,8 @@ fn kernel(target: &str, cpu: &str) -> &'static str {
         // Every Cortex-M runs the instructions of the M0.
         "thumbv6m" | "thumbv7m" | "thumbv8m.base" | "thumbv8m.main" => "armv6m",
         architecture if architecture.starts_with("riscv32im") => "riscv",
-        "aarch64" if !target.ends_with("softfloat") => "neon",
-        "x86_64" if !target.ends_with("none") => "avx2",
+        "aarch64" if has("neon") => "neon",
+        "x86_64" if has("sse2") => "avx2",
         _ => "portable",
     }
 }

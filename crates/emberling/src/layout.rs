@@ -126,17 +126,24 @@ impl Layout {
         let (block, group, run) = match self {
             Self::ArmV6m => (8, 1, if nibbles { 8 } else { 4 }),
             Self::Dsp => (8, 2, if nibbles { 4 } else { 2 }),
-            Self::Portable | Self::Helium | Self::RiscV | Self::Neon | Self::Avx2 => (1, 1, 1),
+            Self::Helium => (8, 16, if nibbles { 2 } else { 1 }),
+            Self::RiscV => (16, 1, if nibbles { 2 } else { 1 }),
+            Self::Neon | Self::Avx2 => (16, 4, 1),
+            Self::Portable => (1, 1, 1),
         };
-        Tiling { block, group, run, nibbles }
+        let unsigned = matches!((self, nibbles), (Self::Helium | Self::Neon, _) | (Self::Avx2, true));
+        Tiling { block, group, run, nibbles, unsigned }
     }
 
     /// The words of RAM that this layout's kernel needs for a layer, beside one sum for each padded output.
     pub(crate) const fn list_words(self, inputs: usize) -> usize {
         match self {
-            Self::ArmV6m => crate::kernel::list_words(inputs),
+            Self::ArmV6m | Self::RiscV => crate::kernel::list_words(inputs),
             Self::Dsp => crate::kernel::stretch_words(inputs),
-            Self::Portable | Self::Helium | Self::RiscV | Self::Neon | Self::Avx2 => 0,
+            Self::Neon => 2 * inputs.div_ceil(4),
+            // AVX2 may list four inputs twice, and AVX-512 writes eight entries at a time.
+            Self::Avx2 => 2 * (2 * inputs.div_ceil(4) + 8),
+            Self::Portable | Self::Helium => 0,
         }
     }
 }
@@ -163,6 +170,8 @@ pub struct Tiling {
     pub run: usize,
     /// Whether a byte holds two weights, the earlier in its low half.
     pub nibbles: bool,
+    /// Whether the last weight of a run has the excess too, for instructions that multiply unsigned numbers.
+    pub unsigned: bool,
 }
 
 impl Tiling {
@@ -208,7 +217,7 @@ impl Tiling {
             (output & (self.block - 1), output & (self.run - 1), input & (self.group - 1));
         let tile = (output - in_block) * self.padded_inputs(inputs) + (input - in_group) * self.block;
         let position = tile + (in_block - in_run) * self.group + in_group * self.run + in_run;
-        let excess = u8::from(in_run + 1 != self.run);
+        let excess = u8::from(self.unsigned || in_run + 1 != self.run);
         if self.nibbles { (position / 2, position % 2 * 4, excess << 3) } else { (position, 0, excess << 7) }
     }
 }

@@ -2,6 +2,8 @@
 //! bits. A fused multiply-add would not, and on the Cortex-M4 it is slower too.
 
 use super::list;
+#[cfg(any(kernel = "neon", kernel = "avx2"))]
+use super::vector::accumulate;
 #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
 use super::vfp::{accumulate, gather};
 use crate::Error;
@@ -66,7 +68,7 @@ fn gather(
 ///
 /// # Safety
 /// At each entry's offset lie as many weights as there are sums.
-#[cfg(not(all(target_arch = "arm", target_abi = "eabihf")))]
+#[cfg(not(any(all(target_arch = "arm", target_abi = "eabihf"), kernel = "neon", kernel = "avx2")))]
 #[inline(always)]
 unsafe fn accumulate(entries: &[[u32; 2]], weights: &[f32], sums: &mut [f32]) -> Option<()> {
     for &[offset, value] in entries {

@@ -18,6 +18,20 @@ cfg_select! {
         mod dsp;
         use dsp as native;
     }
+    kernel = "helium" => {
+        mod helium;
+        use helium as native;
+    }
+    kernel = "riscv" => {
+        mod riscv;
+        mod unroll;
+        use riscv as native;
+    }
+    any(kernel = "neon", kernel = "avx2") => {
+        mod unroll;
+        mod vector;
+        use vector as native;
+    }
     _ => {
         use portable as native;
     }

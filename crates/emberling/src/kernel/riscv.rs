@@ -1,0 +1,123 @@
+//! The integer kernel for RV32IM.
+//!
+//! The sums of a block stay in registers while the list of non-zero inputs goes by, so a product costs a load, a multiply
+//! and an add. A byte of int4 weights is multiplied as it stands and again shifted right, and one subtraction at the end
+//! separates its two outputs.
+
+use super::unroll::unroll;
+use super::{list, portable};
+use crate::image::IntegerLayer;
+use crate::scorer::{view, view_mut};
+
+/// Outputs in a block: one register each.
+const BLOCK: usize = 16;
+
+/// See [`super::integer`].
+#[inline(always)]
+pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
+    let (sums, work) = work.split_at_mut_checked(layer.biases.len())?;
+    let sums: &mut [i32] = view_mut(sums);
+    let tile_bytes = if layer.tiling.nibbles { BLOCK / 2 } else { BLOCK };
+    let mut first_pass = true;
+    list::for_each_pass(
+        codes.get(..layer.inputs)?,
+        1,
+        work,
+        |first, codes, room| list::gather(first, tile_bytes, codes.iter().map(|&code| u32::from(code)), room),
+        |list| {
+            let (entries, first_pass) = (list.split_last()?.1, core::mem::take(&mut first_pass));
+            // SAFETY: the offsets of a list are those of the layer's inputs.
+            unsafe {
+                if layer.tiling.nibbles {
+                    accumulate::<true>(layer, entries, first_pass, sums)
+                } else {
+                    accumulate::<false>(layer, entries, first_pass, sums)
+                }
+            }
+        },
+    )?;
+    finish(layer, if first_pass { layer.biases } else { sums }, outputs)
+}
+
+#[inline(never)]
+fn finish(layer: &IntegerLayer, sums: &[i32], outputs: &mut [u32]) -> Option<()> {
+    portable::finish(layer, sums, outputs, portable::requantize)
+}
+
+/// Adds the products of `entries` to the biases in the first pass, and to the sums so far in later ones.
+///
+/// # Safety
+/// Each offset is that of the tile of one of the layer's inputs.
+#[inline(always)]
+unsafe fn accumulate<const NIBBLES: bool>(
+    layer: &IntegerLayer,
+    entries: &[[u32; 2]],
+    first_pass: bool,
+    sums: &mut [i32],
+) -> Option<()> {
+    let excess = if NIBBLES { 8 * entries.iter().map(|entry| entry[1] as i32).sum::<i32>() } else { 0 };
+    let block_bytes = layer.inputs * if NIBBLES { BLOCK / 2 } else { BLOCK };
+    let (mut rest, mut outputs): (&[i8], _) = (view(layer.weights), layer.outputs);
+    for (sums, biases) in sums.as_chunks_mut().0.iter_mut().zip(layer.biases.as_chunks().0) {
+        let block;
+        (block, rest) = rest.split_at_checked(block_bytes)?;
+        let target = &raw mut *sums;
+        let source = if first_pass { biases } else { target.cast_const() };
+        // The last block is often mostly padding: a score has one output.
+        let multiply = match outputs {
+            ..=2 => multiply::<2, NIBBLES>,
+            3..=8 => multiply::<8, NIBBLES>,
+            9..=12 => multiply::<12, NIBBLES>,
+            _ => multiply::<BLOCK, NIBBLES>,
+        };
+        // SAFETY: the block has a tile for each input, and both pointers come from references.
+        unsafe { multiply(entries, block, excess, source, target) };
+        outputs = outputs.saturating_sub(BLOCK);
+    }
+    Some(())
+}
+
+/// Sets the first `N` sums of `target` to those of `source` plus their products.
+///
+/// # Safety
+/// A tile lies at each offset in `block`, `source` can be read, and `target` can be written. They may be the same.
+#[inline(never)]
+unsafe fn multiply<const N: usize, const NIBBLES: bool>(
+    entries: &[[u32; 2]],
+    block: &[i8],
+    excess: i32,
+    source: *const [i32; BLOCK],
+    target: *mut [i32; BLOCK],
+) {
+    // While int4 products are added, a byte's lower sum carries 16 times its upper one: `sign` puts that on or takes it off.
+    let carried = |sums: &[i32; BLOCK], output: usize, sign: i32| match NIBBLES && output.is_multiple_of(2) {
+        true => sums[output].wrapping_add(sums[output | 1].wrapping_mul(16 * sign)),
+        false => sums[output],
+    };
+    let mut sums = [0; BLOCK];
+    unroll::<N>(
+        #[inline(always)]
+        |output| {
+            // SAFETY: as the caller promises.
+            let start = carried(unsafe { &*source }, output, 1);
+            sums[output] = if NIBBLES && output.is_multiple_of(2) { start.wrapping_sub(excess) } else { start };
+        },
+    );
+    for &[offset, code] in entries {
+        let tile = block.as_ptr().wrapping_add(offset as usize);
+        unroll::<N>(
+            #[inline(always)]
+            |output| {
+                // SAFETY: the byte is within the tile.
+                let byte = i32::from(unsafe { *tile.add(if NIBBLES { output / 2 } else { output }) });
+                let weight = if NIBBLES && output % 2 == 1 { byte >> 4 } else { byte };
+                sums[output] = sums[output].wrapping_add(weight * code as i32);
+            },
+        );
+    }
+    unroll::<N>(
+        #[inline(always)]
+        // SAFETY: as the caller promises.
+        |output| unsafe { (*target)[output] = carried(&sums, output, -1) },
+    );
+}

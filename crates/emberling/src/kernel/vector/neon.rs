@@ -1,0 +1,159 @@
+//! NEON. ARMv8.0 takes a widening multiply and a pairwise add for eight products. A build for a CPU with the dot-product
+//! extension (Apple's, or `-C target-cpu=cortex-a76` for a Raspberry Pi 5) takes one instruction for sixteen.
+//!
+//! Both want factors with the same sign convention, so the weights of this layout are stored unsigned.
+
+use core::arch::aarch64::*;
+use core::mem::transmute;
+
+use super::float::{self, Lanes};
+use super::integer::{self, BLOCK, Unit, Words};
+use crate::image::IntegerLayer;
+use crate::kernel::unroll::unroll;
+
+/// See [`crate::kernel::integer`].
+#[inline(always)]
+pub fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
+    // SAFETY: this module is compiled only for targets with NEON.
+    unsafe { integer::run::<Neon>(layer, codes, outputs, work) }
+}
+
+/// Adds each entry's value times its row of `weights` to `sums`.
+///
+/// # Safety
+/// At each entry's offset lie as many weights as there are sums.
+#[inline(always)]
+pub unsafe fn accumulate(entries: &[[u32; 2]], weights: &[f32], sums: &mut [f32]) -> Option<()> {
+    // SAFETY: the target has NEON, and the caller promises the rest.
+    unsafe { float::accumulate::<float32x4_t, float32x4_t>(entries, weights, sums) };
+    Some(())
+}
+
+// `Four` is the sums of four outputs, `add_products` adds those of a quad, and `whole` gives a lane to each output.
+cfg_select! {
+    target_feature = "dotprod" => {
+        type Four = uint32x4_t;
+
+        #[inline(always)]
+        fn add_products(mut sums: Four, weights: uint8x16_t, quad: uint8x16_t) -> Four {
+            // SAFETY: the target has the instruction, which touches only these registers. Its intrinsic is not stable.
+            unsafe {
+                core::arch::asm!(
+                    "udot {:v}.4s, {:v}.16b, {:v}.16b", inout(vreg) sums, in(vreg) weights, in(vreg) quad,
+                    options(pure, nomem, nostack, preserves_flags),
+                );
+            }
+            sums
+        }
+
+        #[inline(always)]
+        fn whole(sums: Four) -> uint32x4_t {
+            sums
+        }
+    }
+    _ => {
+        type Four = [uint32x4_t; 2];
+
+        #[inline(always)]
+        fn add_products([first, second]: Four, weights: uint8x16_t, quad: uint8x16_t) -> Four {
+            // SAFETY: the target has NEON.
+            unsafe {
+                let lower = vmull_u8(vget_low_u8(weights), vget_low_u8(quad));
+                [vpadalq_u16(first, lower), vpadalq_u16(second, vmull_high_u8(weights, quad))]
+            }
+        }
+
+        #[inline(always)]
+        fn whole([first, second]: Four) -> uint32x4_t {
+            // SAFETY: the target has NEON.
+            unsafe { vpaddq_u32(first, second) }
+        }
+    }
+}
+
+struct Neon;
+
+// SAFETY: the sizes are right.
+unsafe impl Unit for Neon {
+    // Half of the 32 registers hold sums.
+    const BLOCKS: usize = 16 * 16 / size_of::<Self::Sums>();
+    type Sums = [Four; 4];
+    type Tile = [uint8x16_t; 4];
+    type Nibbles = [uint8x16_t; 2];
+
+    #[inline(always)]
+    unsafe fn total(codes: &[u8]) -> u32 {
+        let (sixteens, rest) = codes.as_chunks::<16>();
+        let (eights, rest) = rest.as_chunks::<8>();
+        // SAFETY: the target has NEON, and each load reads its own chunk.
+        unsafe {
+            let mut totals = vdupq_n_u32(0);
+            for codes in sixteens {
+                totals = vpadalq_u16(totals, vpaddlq_u8(vld1q_u8(codes.as_ptr())));
+            }
+            if let Some(codes) = eights.first() {
+                totals = vpadalq_u16(totals, vmovl_u8(vld1_u8(codes.as_ptr())));
+            }
+            rest.iter().fold(vaddvq_u32(totals), |total, &code| total + u32::from(code))
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn unpack([first, second]: Self::Nibbles) -> Self::Tile {
+        // SAFETY: the target has NEON.
+        unsafe {
+            let (a, b) = (vandq_u8(first, vdupq_n_u8(15)), vshrq_n_u8::<4>(first));
+            let (c, d) = (vandq_u8(second, vdupq_n_u8(15)), vshrq_n_u8::<4>(second));
+            [vzip1q_u8(a, b), vzip2q_u8(a, b), vzip1q_u8(c, d), vzip2q_u8(c, d)]
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn multiply(mut sums: Self::Sums, tile: Self::Tile, quad: u32) -> Self::Sums {
+        // SAFETY: the target has NEON.
+        let quad = unsafe { vreinterpretq_u8_u32(vdupq_n_u32(quad)) };
+        unroll::<4>(
+            #[inline(always)]
+            |at| sums[at] = add_products(sums[at], tile[at], quad),
+        );
+        sums
+    }
+
+    #[inline(always)]
+    unsafe fn complete(sums: Self::Sums, biases: &Words, excess: i32) -> Words {
+        // SAFETY: the target has NEON, and four registers are 64 plain bytes.
+        unsafe {
+            let (mut words, excess) = (transmute::<Words, [uint32x4_t; 4]>(*biases), vdupq_n_u32(excess as u32));
+            unroll::<4>(
+                #[inline(always)]
+                |at| words[at] = vaddq_u32(vsubq_u32(words[at], excess), whole(sums[at])),
+            );
+            transmute::<[uint32x4_t; 4], Words>(words)
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn requantize(sums: Words, multipliers: &Words) -> [u8; BLOCK] {
+        // SAFETY: the target has NEON, and registers are plain bytes.
+        unsafe {
+            let [mut words, multipliers] = transmute::<[Words; 2], [[int32x4_t; 4]; 2]>([sums, *multipliers]);
+            // This doubles the product, and cannot saturate as no multiplier is negative. The narrowing halves it again.
+            unroll::<4>(
+                #[inline(always)]
+                |at| words[at] = vqdmulhq_s32(words[at], multipliers[at]),
+            );
+            let first = vqshrun_high_n_s32::<1>(vqshrun_n_s32::<1>(words[0]), words[1]);
+            let second = vqshrun_high_n_s32::<1>(vqshrun_n_s32::<1>(words[2]), words[3]);
+            transmute::<uint8x16_t, [u8; BLOCK]>(vqmovn_high_u16(vqmovn_u16(first), second))
+        }
+    }
+}
+
+// SAFETY: it is four f32.
+unsafe impl Lanes for float32x4_t {
+    #[inline(always)]
+    unsafe fn add_product(self, weights: Self, value: f32) -> Self {
+        // SAFETY: the target has NEON.
+        unsafe { vaddq_f32(self, vmulq_n_f32(weights, value)) }
+    }
+}
