@@ -72,7 +72,8 @@ pub fn hazards(precision: Precision, seed: u64) -> Result<Vec<Hazard>> {
     cases.into_iter().map(|(danger, widths)| build(danger, &widths, precision, &mut rng)).collect()
 }
 
-/// A model of these widths whose one input leaves no zero in any layer: the slowest that the shape can be.
+/// The slowest that a model of these widths can be. Its first input leaves no zero in any layer. The second has a gap
+/// after every pair, which costs a very narrow layer more than skipping saves.
 pub fn dense_model(widths: &[usize], precision: Precision) -> Result<Hazard> {
     build(Danger::NoZeros, widths, precision, &mut ChaCha8Rng::seed_from_u64(0))
 }
@@ -85,7 +86,8 @@ fn build(danger: Danger, widths: &[usize], precision: Precision, rng: &mut ChaCh
     let description = Description { head: Head::Raw, expected: None, columns: names, labels: names, plan };
     let mut packer = Packer::new(&description, precision, Layout::Portable);
     let inputs = if danger == Danger::NoZeros {
-        vec![(0..widths[0]).map(|_| rng.random_range(1..=255)).collect()]
+        let code = |input: usize, gaps: bool| if gaps && input % 4 > 1 { 0 } else { 255 - (input % 3) as u8 };
+        [false, true].map(|gaps| (0..widths[0]).map(|input| code(input, gaps)).collect()).to_vec()
     } else {
         inputs(widths[0], rng)
     };
@@ -117,7 +119,7 @@ fn build(danger: Danger, widths: &[usize], precision: Precision, rng: &mut ChaCh
 }
 
 fn inputs(width: usize, rng: &mut ChaCha8Rng) -> Vec<Vec<u8>> {
-    let kinds: [fn(usize, usize, u8) -> u8; 8] = [
+    let kinds: [fn(usize, usize, u8) -> u8; 9] = [
         |_, _, _| 0,
         |_, _, _| 255,
         |_, _, _| 1,
@@ -125,6 +127,7 @@ fn inputs(width: usize, rng: &mut ChaCha8Rng) -> Vec<Vec<u8>> {
         |_, _, random| random.saturating_sub(128),
         |_, _, random| if random < 230 { 0 } else { 255 },
         |index, _, random| if index % 2 == 0 { 0 } else { random },
+        |index, _, _| u8::from(index % 4 == 0),
         |index, width, _| if index + 1 == width { 255 } else { 0 },
     ];
     kinds.iter().map(|kind| (0..width).map(|index| kind(index, width, rng.random())).collect()).collect()

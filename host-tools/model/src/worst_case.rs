@@ -73,7 +73,7 @@ struct Kernel {
     feature: f64,
     /// Each input of a layer.
     input: f64,
-    /// Each walk over a list of up to 128 groups of inputs.
+    /// Each walk over a list of inputs.
     pass: f64,
     /// Each block of outputs, in each pass.
     block: f64,
@@ -97,7 +97,8 @@ impl Kernel {
             } else {
                 (inputs.div_ceil(tiling.group), outputs.div_ceil(tiling.block), tiling.padded_outputs(outputs))
             };
-            let (passes, blocks) = (groups.div_ceil(128) as f64, blocks as f64);
+            let groups_a_pass = if layout == Layout::Dsp && precision != Precision::F32 { 112 } else { 128 };
+            let (passes, blocks) = (groups.div_ceil(groups_a_pass) as f64, blocks as f64);
             self.layer
                 + inputs as f64 * (self.input + outputs as f64 * self.weight)
                 + passes * (self.pass + blocks * self.block)

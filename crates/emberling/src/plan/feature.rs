@@ -26,7 +26,7 @@ pub struct Feature {
     pub mean: f32,
     /// See `mean`.
     pub scale: f32,
-    /// The code is `(value - origin) * gain`, rounded and held within 0 to 255.
+    /// The code is `(value - origin) * gain`, rounded and held within 0 to 255. The origin lies within the bounds.
     pub origin: f32,
     /// See `origin`. It is negative where the highest value is the common one, which then gets code 0.
     pub gain: f32,
@@ -53,20 +53,22 @@ impl Feature {
     pub(super) fn is_sound(&self) -> bool {
         let numbers = [self.low, self.high, self.mean, self.scale, self.origin, self.gain];
         numbers.iter().all(|number| number.is_finite())
-            && !order::less(self.high, self.low)
+            && order::is_within(self.origin, self.low, self.high)
             && !order::equal(self.gain, 0.0)
     }
 
-    /// The value within bounds, and whether it lay outside them.
+    /// `value` within bounds. If it lay outside them, that is noted as `index`, unless an earlier feature did too.
     #[inline(always)]
-    pub(super) fn clip(&self, value: f32) -> (f32, bool) {
+    fn clip(&self, value: f32, index: usize, first_clipped: &mut Option<u16>) -> f32 {
         if order::is_within(value, self.low, self.high) {
-            (value, false)
-        } else if order::is_nan(value) {
-            (self.mean, false)
-        } else {
-            (if order::less(value, self.low) { self.low } else { self.high }, true)
+            return value;
         }
+        core::hint::cold_path();
+        if order::is_nan(value) {
+            return self.mean;
+        }
+        first_clipped.get_or_insert(index as u16);
+        if order::less(value, self.low) { self.low } else { self.high }
     }
 
     #[inline(always)]
@@ -76,10 +78,6 @@ impl Feature {
 
     #[inline(always)]
     pub(super) fn encode(&self, value: f32) -> u8 {
-        // About half of all values are the origin, and without an FPU the arithmetic takes hundreds of cycles.
-        if value.to_bits() == self.origin.to_bits() {
-            return 0;
-        }
         (((value - self.origin) * self.gain + 0.5) as u32).min(255) as u8
     }
 
@@ -128,12 +126,17 @@ impl Vector {
 }
 
 /// What a network takes: 8-bit codes, or standardized numbers.
-pub(super) trait Input {
+pub(super) trait Input: Sized {
+    /// The input for a feature's origin, if that is the same for all features.
+    const ORIGIN: Option<Self>;
+
     fn from_byte(vector: &Vector, byte: u8) -> Self;
     fn from_number(feature: &Feature, clipped: f32) -> Self;
 }
 
 impl Input for u8 {
+    const ORIGIN: Option<Self> = Some(0);
+
     #[inline(always)]
     fn from_byte(_: &Vector, byte: u8) -> Self {
         byte
@@ -146,6 +149,8 @@ impl Input for u8 {
 }
 
 impl Input for f32 {
+    const ORIGIN: Option<Self> = None;
+
     #[inline(always)]
     fn from_byte(vector: &Vector, byte: u8) -> Self {
         vector.standardize(byte)
@@ -166,12 +171,15 @@ pub(super) fn write_features<T: Input>(
 ) -> Option<u16> {
     let mut first_clipped = None;
     for (index, (entry, input)) in entries.iter().zip(inputs).enumerate() {
-        let feature = Feature::decode(entry);
-        let (value, clipped) = feature.clip(*slots.get(usize::from(feature.slot))?);
-        if clipped {
-            first_clipped.get_or_insert(index as u16);
-        }
-        *input = T::from_number(&feature, value);
+        let value = *slots.get(usize::from(word(entry, 0) as u16))?;
+        *input = match T::ORIGIN {
+            // About half of all values are their origin, which spares decoding, clipping and arithmetic.
+            Some(origin) if value.to_bits() == word(entry, 5) => origin,
+            _ => {
+                let feature = Feature::decode(entry);
+                T::from_number(&feature, feature.clip(value, index, &mut first_clipped))
+            }
+        };
     }
     first_clipped
 }

@@ -60,6 +60,17 @@ pub fn run(args: Args) -> Result<()> {
         _ => precision.image_to_ship(&model, layout)?,
     };
     let image = bytes.image();
+    for (memory, needed, present) in
+        [("flash", image.bytes().len(), args.board.flash_bytes()), ("RAM", image.ram_bytes(), args.board.ram_bytes())]
+    {
+        ensure!(
+            present.is_none_or(|present| needed < present),
+            "as {} the model needs {needed} bytes of {memory}, and {} has {} in all; use a narrower --precision, or `emberling fit`",
+            image.precision(),
+            args.board,
+            present.unwrap_or_default()
+        );
+    }
     bytes.save(&args.out)?;
     let exported = Exported {
         file: args.out.display().to_string(),
