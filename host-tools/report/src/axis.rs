@@ -85,7 +85,7 @@ fn label(value: f64, step: f64) -> String {
     let power = |value: f64| (value.abs().log10() + 1e-9).floor();
     match step {
         _ if value == 0.0 => "0".to_owned(),
-        ..0.99e-4 | 1e9.. => format!("{value:.*e}", (power(value) - power(step)).max(0.0) as usize),
+        ..0.99e-4 | 1e9.. => format!("{value:.*e}", (power(value) - power(step)).max(0.0) as usize).replace(".0e", "e"),
         1e6.. => format!("{:.0}M", value / 1e6),
         1e3.. => format!("{:.0}k", value / 1e3),
         _ => format!("{value:.*}", (-power(step)).max(0.0) as usize),
@@ -104,7 +104,7 @@ mod tests {
     fn ticks_are_round_and_distinct() {
         assert_eq!(labels(Axis::covering("", [0.58, 0.81, f64::NAN])), "0.55 0.60 0.65 0.70 0.75 0.80 0.85");
         assert_eq!(labels(Axis::covering("", [-12e3, 61e3])), "-20k 0 20k 40k 60k 80k");
-        assert_eq!(labels(Axis::covering("", [0.0, 1e-4])), "0 2e-5 4e-5 6e-5 8e-5 1.0e-4");
+        assert_eq!(labels(Axis::covering("", [0.0, 1e-4])), "0 2e-5 4e-5 6e-5 8e-5 1e-4");
         assert_eq!(labels(Axis::counting("", 1, 3)), "1 2 3");
         assert_eq!(labels(Axis::shares("")), "0% 20% 40% 60% 80% 100%");
         assert_eq!(labels(Axis::magnitudes("", [0.02, 5.0])), "0.01 0.1 1 10");

@@ -9,6 +9,8 @@ use serde::Serialize;
 /// Everything that the page shows. A part that is left empty is left out.
 #[derive(Clone, Debug)]
 pub struct Report {
+    /// What the run is called.
+    pub name: String,
     /// The column that the model predicts.
     pub target: String,
     /// What `outputs` mean.
@@ -43,6 +45,7 @@ impl Report {
     /// A report of test predictions alone.
     pub fn new(target: &str, head: Head, outputs: Vec<f32>, truth: Targets) -> Self {
         Self {
+            name: String::new(),
             target: target.to_owned(),
             head,
             outputs,

@@ -31,6 +31,7 @@ fn filled((head, outputs, truth): (Head, Vec<f32>, Targets), text: &str, number:
         gradient_norm: number,
     };
     let report = Report {
+        name: text(),
         classes: vec![text(); 3],
         rivals: vec![Rival { name: text(), metrics: Metrics::baseline(&truth, &truth), caveat: Some(text()) }],
         findings: vec![Finding { kind: text(), message: text(), remedy: text() }],

@@ -73,11 +73,14 @@ fn overfitting_is_mild_past_five_points_and_significant_past_ten() {
         let logits: Vec<f32> = (0..100).map(|row| if row < percent { 1.0 } else { -1.0 }).collect();
         Metrics::measure(BINARY, &logits, &Targets::Binary(vec![1; 100]))
     };
-    let message = |held_out, rows| findings::overfit(&right_in(95), &right_in(held_out), rows).map(|it| it.message);
-    assert_eq!(message(91, 10_000), None);
-    assert!(message(89, 10_000).unwrap().starts_with("Mild"));
-    assert!(message(84, 10_000).unwrap().starts_with("Significant"));
-    assert_eq!(message(84, 25), None, "a few rows cannot show a gap");
+    let message = |validation, test, rows| {
+        findings::overfit(&right_in(95), (&right_in(validation), rows), (&right_in(test), rows)).map(|it| it.message)
+    };
+    assert_eq!(message(91, 91, 10_000), None);
+    assert!(message(89, 89, 10_000).unwrap().starts_with("Mild"));
+    assert!(message(84, 84, 10_000).unwrap().starts_with("Significant"));
+    assert_eq!(message(84, 84, 25), None, "a few rows cannot show a gap");
+    assert_eq!(message(93, 84, 10_000), None, "one part drew hard rows");
 }
 
 #[test]

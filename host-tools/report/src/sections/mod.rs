@@ -17,6 +17,7 @@ use crate::{Finding, Report};
 
 #[derive(Serialize)]
 pub struct Page<'a> {
+    name: &'a str,
     target: &'a str,
     task: String,
     test_rows: String,
@@ -50,6 +51,7 @@ impl<'a> Page<'a> {
             Targets::Numbers(truth) => ("Predicts a number".to_owned(), predictions::numbers(report, truth), None),
         };
         Self {
+            name: &report.name,
             target: &report.target,
             task,
             test_rows: whole(report.truth.rows() as f64),

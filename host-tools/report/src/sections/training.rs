@@ -21,7 +21,7 @@ pub fn charts(history: &[Epoch], best_epoch: usize) -> Vec<Chart> {
     let loss =
         plot(Axis::magnitudes("loss", [values(&train), values(&validation)].concat()), "validation", &validation)
             .line("training", Ink::Second, &train)
-            .titled("Loss", "The weights of the epoch with the least validation loss were kept.");
+            .titled("Loss", "The weights of the ringed epoch were kept.");
 
     let accuracy = last.validation_accuracy.map(|_| {
         let points = curve(|epoch| epoch.validation_accuracy.unwrap_or(f64::NAN));

@@ -1,6 +1,6 @@
 //! Commits four mistakes that raise no error, and shows what each does and how it is caught.
 //!
-//! Run it with `cargo run --release --workspace --example four_failures`.
+//! Run it with `cargo run --release --example four_failures`.
 
 mod mixes;
 

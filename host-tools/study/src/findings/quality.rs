@@ -2,7 +2,7 @@
 
 use emberling::Head;
 use emberling_data::Targets;
-use emberling_data::metrics::{Confusion, Metrics, figure};
+use emberling_data::metrics::{Confusion, Metrics, figure, title};
 
 use super::{Finding, Kind, percent};
 
@@ -96,24 +96,28 @@ fn deviation(values: &[f32]) -> f64 {
     (values.map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt()
 }
 
-/// Raised when training rows score better than `rows` held-out rows, beyond chance: by 5 points of accuracy, or by
-/// 0.15 in R². Twice that is called significant.
-pub fn overfit(train: &Metrics, held_out: &Metrics, rows: usize) -> Option<Finding> {
-    let count = rows as f64;
-    let (gap, mild, error, figures) =
-        if let (Some(seen), Some(unseen)) = (train.get("accuracy"), held_out.get("accuracy")) {
-            let figures =
-                format!("accuracy is {} on training rows and {} on held-out rows", percent(seen), percent(unseen));
-            (seen - unseen, 0.05, (unseen * (1.0 - unseen) / count).sqrt(), figures)
-        } else {
-            let (seen, unseen) = (train.get("r2")?, held_out.get("r2")?);
-            let figures = format!("R² is {seen:.3} on training rows and {unseen:.3} on held-out rows");
-            // R² holds a ratio of two variances, each of which is uncertain by sqrt(2 / rows).
-            (seen - unseen, 0.15, (1.0 - unseen) * (4.0 / count).sqrt(), figures)
-        };
-    let degree = if gap > 2.0 * mild { "Significant" } else { "Mild" };
-    let remedy = "Go by the held-out figure. More rows help most. Otherwise raise `dropout` or `weight_decay`, or \
-                  make `hidden` smaller.";
-    let message = format!("{degree} overfitting: {figures}.");
-    (gap > f64::max(mild, NOISE * error)).then_some(Finding { kind: Kind::Overfit, message, remedy })
+/// Raised when training rows score better than both the validation and the test rows: by 5 points of accuracy, or by
+/// 0.15 in R², and one standard error more. Twice the limit is called significant. Each part comes with its row count.
+///
+/// One part alone may just have drawn hard rows.
+pub fn overfit(train: &Metrics, validation: (&Metrics, usize), test: (&Metrics, usize)) -> Option<Finding> {
+    let has_classes = train.confusion().is_some();
+    let (name, limit) = if has_classes { ("accuracy", 0.05) } else { ("r2", 0.15) };
+    let seen = train.get(name)?;
+    let clearly_lower = |(metrics, rows): (&Metrics, usize)| {
+        let unseen = metrics.get(name)?;
+        // R² holds a ratio of two variances, each of which is uncertain by sqrt(2 / rows).
+        let spread = if has_classes { (unseen * (1.0 - unseen)).sqrt() } else { 2.0 * (1.0 - unseen) };
+        (seen - unseen > limit + spread / (rows as f64).sqrt()).then_some(unseen)
+    };
+    let (validation, test) = (clearly_lower(validation)?, clearly_lower(test)?);
+    let degree = if seen - validation.max(test) > 2.0 * limit { "Significant" } else { "Mild" };
+    let [seen, validation, test] = [seen, validation, test].map(if has_classes { percent } else { figure });
+    let message = format!(
+        "{degree} overfitting: {} is {seen} on training rows, but {validation} on validation rows and {test} on test rows.",
+        title(name)
+    );
+    let remedy = "Go by the test figure. More rows help most. Otherwise raise `dropout` or `weight_decay`, or make \
+                  `hidden` smaller.";
+    Some(Finding { kind: Kind::Overfit, message, remedy })
 }

@@ -4,7 +4,7 @@ use emberling::plan::Kind;
 use emberling::{Head, Value};
 use emberling_data::metrics::Metrics;
 use emberling_data::recipe::SplitBy;
-use emberling_data::{HeldOut, Prepared, Rows, Source};
+use emberling_data::{Examples, HeldOut, Prepared, Rows, Source};
 use emberling_table::Records;
 use emberling_train::{Stop, Trained};
 
@@ -28,10 +28,13 @@ pub struct Evidence<'a> {
 impl Evidence<'_> {
     pub fn findings(&self) -> Vec<Finding> {
         let Self { source, prepared, trained, test, outputs, metrics, baseline } = *self;
-        let train = sample::examples(&prepared.train, SAMPLED_ROWS);
+        let [train, validation] =
+            [&*prepared.train, &*prepared.validation].map(|rows| sample::examples(rows, SAMPLED_ROWS));
         // The examples' targets are standardized, as the outputs are. Neither accuracy nor R² minds.
         let head = if train.targets.labels().is_some() { prepared.head } else { Head::Raw };
-        let fit = Metrics::measure(head, &emberling_train::outputs(&trained.network, &train.features), &train.targets);
+        let measure = |rows: &Examples| {
+            Metrics::measure(head, &emberling_train::outputs(&trained.network, &rows.features), &rows.targets)
+        };
         let found = [
             self.target_leak(),
             self.leaky_split(),
@@ -39,7 +42,7 @@ impl Evidence<'_> {
             findings::unstable(&trained.history, trained.stop == Stop::Diverged),
             findings::collapsed(prepared.head, outputs, &test.truth, source.classes()),
             findings::no_better_than_baseline(metrics, baseline, test.rows.len()),
-            findings::overfit(&fit, metrics, test.rows.len()),
+            findings::overfit(&measure(&train), (&measure(&validation), validation.rows()), (metrics, test.rows.len())),
         ];
         found.into_iter().flatten().collect()
     }

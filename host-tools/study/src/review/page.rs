@@ -28,6 +28,7 @@ pub fn report(run: &Run, findings: &[Finding]) -> Result<String> {
     };
     let (rivals, importance) = rayon::join(|| rivals(run), || importance::measure(run));
     let report = Report {
+        name: run.source.recipe.name.clone(),
         classes: run.source.classes().to_vec(),
         rivals: rivals?,
         findings: findings.iter().map(finding).collect(),

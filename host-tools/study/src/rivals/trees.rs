@@ -39,9 +39,10 @@ pub fn outputs(
             booster.fit(&matrix(0), &answers, &ones[..answers.len()], Some(watched))?;
             let losses = booster.evaluation_history.iter().flat_map(|history| &history.data);
             let loss = losses.copied().fold(f64::INFINITY, f64::min);
-            if best.as_ref().is_none_or(|best| loss < best.0) {
-                best = Some((loss, booster));
+            if best.as_ref().is_some_and(|shallower| shallower.0 <= loss) {
+                break;
             }
+            best = Some((loss, booster));
         }
         Ok(best.map(|best| best.1.predict(&matrix(2), false)).unwrap_or_default())
     };
@@ -65,6 +66,8 @@ fn booster(targets: &Targets, width: usize) -> GradientBooster {
         .set_early_stopping_rounds(Some(PATIENCE))
         .set_sample_method(SampleMethod::Random)
         .set_subsample(0.8)
+        // On few rows, most of the time would go into bins that hold a row or none.
+        .set_nbins((targets.rows() / 4).clamp(32, 256) as u16)
         .set_colsample_bytree((FEATURES_IN_A_TREE as f64 / width as f64).min(1.0))
         // forust's own start is infinite for a class without training rows.
         .set_initialize_base_score(false)

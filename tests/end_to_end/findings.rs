@@ -1,0 +1,86 @@
+//! Each finding, provoked by training, and sound runs that raise none.
+
+use emberling_table::datasets::Dataset;
+use serde_json::{Value, json};
+
+use crate::generated::{Generated, mixes};
+use crate::harness::{emberling, real_data, trained};
+
+pub fn finding_kinds(result: &Value) -> Vec<&str> {
+    result["findings"].as_array().unwrap().iter().map(|finding| finding["kind"].as_str().unwrap()).collect()
+}
+
+/// Trains, and gives the message of the finding of this kind.
+#[track_caller]
+fn provoke(kind: &str, table: &Generated, target: &str, settings: &str) -> String {
+    let summary = table.train(target, settings);
+    let place = finding_kinds(&summary).iter().position(|found| *found == kind);
+    let finding = &summary["findings"][place.unwrap_or_else(|| panic!("no {kind} in {summary}"))];
+    assert!(!finding["remedy"].as_str().unwrap().is_empty());
+    assert!(std::fs::read_to_string(table.out().join("report.html")).unwrap().contains(&format!("<h3>{kind}</h3>")));
+    finding["message"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_target_of_noise_is_no_better_than_the_baseline() {
+    let table = Generated::new(500, 4, |_, noise| format!("{noise:.3}"));
+    provoke("no-better-than-baseline", &table, "y", "");
+}
+
+#[test]
+fn crushed_weights_collapse() {
+    let table = Generated::new(500, 4, |x, _| format!("{:.3}", x[0] + x[1]));
+    provoke("collapsed", &table, "y", "training = { rate = 0.01, weight_decay = 10, batch = 32, epochs = 30 }");
+}
+
+#[test]
+fn siblings_split_at_random_leak() {
+    let message = provoke("leaky-split", &Generated::of(&mixes::table(80)), "strength", "split.by = 'random'");
+    assert!(message.contains("\"age\""), "{message}");
+}
+
+#[test]
+fn a_column_that_is_filled_in_afterwards_leaks_the_target() {
+    let line = |row: u32| {
+        let reason = ["price", "moved", "", "", "", "", ""][(row * row / 7 % 7) as usize];
+        format!("{:.3},{reason},{}\n", f64::from(row).sin(), !reason.is_empty())
+    };
+    let table = Generated::of(&("usage,reason,left\n".to_owned() + &(0..400).map(line).collect::<String>()));
+    let message = provoke("target-leak", &table, "left", "training = { rate = 0.01, epochs = 30 }");
+    assert!(message.starts_with("The column \"reason\""), "{message}");
+}
+
+#[test]
+fn inputs_in_their_own_units_are_unscaled() {
+    let message = provoke("unscaled-inputs", &Generated::of(&mixes::table(80)), "strength", "inputs.scale = false");
+    assert!(message.contains("\"gravel\"") && message.contains("\"plasticizer\""), "{message}");
+}
+
+#[test]
+fn too_high_a_rate_is_unstable() {
+    let table = Generated::new(500, 4, |x, _| format!("{:.3}", x[0] + x[1]));
+    provoke("unstable", &table, "y", "training = { optimizer = 'sgd', rate = 3, epochs = 60 }");
+}
+
+#[test]
+fn many_inputs_on_few_rows_overfit() {
+    let table = Generated::new(300, 100, |x, noise| (x[..4].iter().sum::<f64>() + noise > 0.0).to_string());
+    provoke("overfit", &table, "y", "");
+}
+
+#[test]
+fn the_three_recipes_raise_none() {
+    for model in [Dataset::Churn, Dataset::Fashion, Dataset::Concrete].into_iter().filter_map(trained) {
+        assert_eq!(model.summary["findings"], json!([]), "{}", model.folder.display());
+    }
+}
+
+#[test]
+fn concrete_raises_none_at_other_seeds() {
+    let Some(data) = real_data(Dataset::Concrete) else { return };
+    for seed in ["1", "2", "3", "4"] {
+        let out = tempfile::tempdir().unwrap();
+        let run = emberling!("train", "concrete", "--data", data, "--seed", seed, "--out", out.path(), "--json");
+        assert_eq!(run.json()["findings"], json!([]), "seed {seed}");
+    }
+}
