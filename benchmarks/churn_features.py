@@ -5,7 +5,14 @@ import math
 import numpy as np
 import pandas as pd
 
-INTERNET_ADD_ONS = ("OnlineSecurity", "OnlineBackup", "DeviceProtection", "TechSupport", "StreamingTV", "StreamingMovies")
+INTERNET_ADD_ONS = (
+    "OnlineSecurity",
+    "OnlineBackup",
+    "DeviceProtection",
+    "TechSupport",
+    "StreamingTV",
+    "StreamingMovies",
+)
 ONE_HOT_LEVELS = {
     "InternetService": ("DSL", "Fiber optic", "No"),
     "Contract": ("Month-to-month", "One year", "Two year"),
