@@ -40,7 +40,7 @@ pub(super) fn for_each_pass<T>(
 }
 
 /// A `gather` for single inputs, whose weights lie `stride` bytes apart. Values whose bits are zero are left out.
-#[cfg(not(all(target_arch = "arm", target_abi = "eabihf")))]
+#[cfg(not(any(all(target_arch = "arm", target_abi = "eabihf"), kernel = "neon", kernel = "avx2")))]
 #[inline(always)]
 pub(super) fn gather(first: usize, stride: usize, values: impl Iterator<Item = u32>, room: &mut [[u32; 2]]) -> usize {
     let (mut offset, size) = ((first * stride) as u32, room.len());
@@ -54,4 +54,18 @@ pub(super) fn gather(first: usize, stride: usize, values: impl Iterator<Item = u
         offset += stride as u32;
     }
     size - free.len()
+}
+
+/// The same for cores with deep pipelines, on which a branch that depends on a value costs more than a wasted store.
+#[cfg(any(kernel = "neon", kernel = "avx2"))]
+#[inline(always)]
+pub(super) fn gather(first: usize, stride: usize, values: impl Iterator<Item = u32>, room: &mut [[u32; 2]]) -> usize {
+    let (mut offset, mut entries) = ((first * stride) as u32, 0);
+    for value in values {
+        let Some(entry) = room.get_mut(entries) else { break };
+        *entry = [offset, value];
+        entries += usize::from(value != 0);
+        offset += stride as u32;
+    }
+    entries
 }

@@ -4,6 +4,8 @@
 //! and an add. A byte of int4 weights is multiplied as it stands and again shifted right, and one subtraction at the end
 //! separates its two outputs.
 
+use core::arch::asm;
+
 use super::unroll::unroll;
 use super::{list, portable};
 use crate::image::IntegerLayer;
@@ -112,6 +114,13 @@ unsafe fn multiply<const N: usize, const NIBBLES: bool>(
                 let byte = i32::from(unsafe { *tile.add(if NIBBLES { output / 2 } else { output }) });
                 let weight = if NIBBLES && output % 2 == 1 { byte >> 4 } else { byte };
                 sums[output] = sums[output].wrapping_add(weight * code as i32);
+                if output % 2 == 1 {
+                    // The compiler would otherwise load the whole tile first, and spill sums to make room for it.
+                    // SAFETY: there is no instruction.
+                    unsafe {
+                        asm!("/* {} {} */", inout(reg) sums[output - 1], inout(reg) sums[output], options(nostack));
+                    }
+                }
             },
         );
     }

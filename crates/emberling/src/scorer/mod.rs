@@ -161,8 +161,16 @@ impl<'a> Scorer<'a> {
     }
 
     #[inline(never)]
-    fn run_integer(&mut self, mut given: Option<&[u8]>, layers: usize) -> Option<&[u8]> {
-        let layout = self.layout.supported();
+    fn run_integer(&mut self, given: Option<&[u8]>, layers: usize) -> Option<&[u8]> {
+        // With a constant layout the sizes of tiles fold into the code, which counts in narrow layers.
+        match self.layout.supported() {
+            Layout::NATIVE => self.run_in(Layout::NATIVE, given, layers),
+            other => self.run_in(other, given, layers),
+        }
+    }
+
+    #[inline(always)]
+    fn run_in(&mut self, layout: Layout, mut given: Option<&[u8]>, layers: usize) -> Option<&[u8]> {
         let (mut from, mut to, mut bytes) = (&mut *self.even, &mut *self.odd, self.inputs);
         for layer in self.layers.clone().take(layers) {
             let layer = layer.integer(self.precision, layout)?;

@@ -4,6 +4,7 @@
 //! Both want factors with the same sign convention, so the weights of this layout are stored unsigned.
 
 use core::arch::aarch64::*;
+use core::arch::asm;
 use core::mem::transmute;
 
 use super::float::{self, Lanes};
@@ -38,7 +39,7 @@ cfg_select! {
         fn add_products(mut sums: Four, weights: uint8x16_t, quad: uint8x16_t) -> Four {
             // SAFETY: the target has the instruction, which touches only these registers. Its intrinsic is not stable.
             unsafe {
-                core::arch::asm!(
+                asm!(
                     "udot {:v}.4s, {:v}.16b, {:v}.16b", inout(vreg) sums, in(vreg) weights, in(vreg) quad,
                     options(pure, nomem, nostack, preserves_flags),
                 );
@@ -56,10 +57,16 @@ cfg_select! {
 
         #[inline(always)]
         fn add_products([first, second]: Four, weights: uint8x16_t, quad: uint8x16_t) -> Four {
-            // SAFETY: the target has NEON.
+            // SAFETY: the target has NEON, and the assembly touches only these registers.
             unsafe {
                 let lower = vmull_u8(vget_low_u8(weights), vget_low_u8(quad));
-                [vpadalq_u16(first, lower), vpadalq_u16(second, vmull_high_u8(weights, quad))]
+                let upper;
+                // Seeing that both halves of the quad are the same, the compiler makes two instructions of this one.
+                asm!(
+                    "umull2 {:v}.8h, {:v}.16b, {:v}.16b", lateout(vreg) upper, in(vreg) weights, in(vreg) quad,
+                    options(pure, nomem, nostack, preserves_flags),
+                );
+                [vpadalq_u16(first, lower), vpadalq_u16(second, upper)]
             }
         }
 
