@@ -11,9 +11,9 @@ use emberling_device::{Clock, NoLearner, Parts};
 use emberling_drivers::nvmc::Nvmc;
 use emberling_drivers::{cortex, flash};
 use emberling_startup::Spare;
-use nrf52840_hal::gpio::{Level, p0};
-use nrf52840_hal::pac::{Interrupt, Peripherals, UARTE0};
-use nrf52840_hal::uarte::{Baudrate, Error, Parity, Pins, Uarte, UarteRx, UarteTx};
+use nrf_hal_common::gpio::{Level, p0};
+use nrf_hal_common::pac::{Interrupt, Peripherals, UARTE0};
+use nrf_hal_common::uarte::{Baudrate, Error, Parity, Pins, Uarte, UarteRx, UarteTx};
 
 const HERTZ: u32 = 64_000_000;
 
@@ -74,7 +74,7 @@ pub fn start(
     core.DCB.enable_trace();
     core.DWT.enable_cycle_counter();
     // The RC oscillator is too inexact for a UART.
-    nrf52840_hal::Clocks::new(chip.CLOCK).enable_ext_hfosc();
+    nrf_hal_common::clocks::Clocks::new(chip.CLOCK).enable_ext_hfosc();
     chip.NVMC.icachecnf.write(|w| w.cacheen().enabled());
 
     let pins = p0::Parts::new(chip.P0);
