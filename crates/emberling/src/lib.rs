@@ -1,4 +1,24 @@
 //! Scores raw records with a neural network, in fixed buffers and without `std`.
+//!
+//! A model is an [`Image`] that `emberling export` wrote. It is read where it lies, in flash. A [`Scorer`] turns a record
+//! of raw values into the network's inputs, runs the network and calibrates the answer. Nothing here allocates or panics.
+//!
+//! ```
+//! use emberling::{Aligned, Image, Scorer, Value};
+//!
+//! static MODEL: &Aligned<[u8]> = &Aligned(*include_bytes!("../examples/alarm.emb"));
+//!
+//! let image = Image::open(&MODEL.0)?;
+//! let mut buffer = [0; 64];
+//! assert!(image.ram_bytes() <= buffer.len());
+//! let mut scorer = Scorer::new(&image, &mut buffer)?;
+//!
+//! let score = scorer.score(&[Value::Number(45.0), Value::Name("open")])?;
+//! assert_eq!(score.class().and_then(|class| image.labels().get(class)), Some("yes"));
+//! assert!(score.probability() > Some(0.9));
+//! assert_eq!(scorer.score(&[Value::Missing, Value::Level(0)])?.flags().missing, Some(0));
+//! # Ok::<(), emberling::Error>(())
+//! ```
 
 #![no_std]
 #![deny(missing_docs)]

@@ -1,4 +1,17 @@
 //! Checkpoints, and their export as device images.
+//!
+//! A [`Checkpoint`] keeps f32 weights and the statistics that quantization needs, so any precision can be exported for any
+//! core without the data.
+//!
+//! ```
+//! use emberling_model::{Layout, Model, Precision, WorstCase};
+//!
+//! let model = Model::load("../../crates/emberling/examples/alarm.emb")?;
+//! let bytes = model.image_for(Precision::Int8, Layout::Dsp)?;
+//! assert_eq!(bytes.image().target(), "alarm");
+//! assert!(WorstCase::of(&bytes.image()).is_some_and(|cost| cost.record < 5_000));
+//! # Ok::<(), emberling_model::Error>(())
+//! ```
 
 mod calibration;
 mod checkpoint;

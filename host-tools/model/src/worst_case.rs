@@ -117,11 +117,11 @@ struct Core {
     kernels: [Kernel; 3],
     /// A call of the feature plan.
     record: f64,
-    /// Reading one column.
+    /// Reading one column, which is slowest when its value is missing.
     column: f64,
-    /// A step, without its arithmetic.
+    /// A step that only compares.
     step: f64,
-    /// An f32 addition, multiplication or comparison, with its operands.
+    /// An f32 addition or multiplication, with its operands.
     arithmetic: f64,
     /// An f32 division.
     division: f64,
@@ -145,8 +145,13 @@ impl Core {
             Operator::Divide => self.division,
             Operator::FloorDivide => self.division + 2.0 * self.step,
             Operator::Compress => 4.0 * self.arithmetic + self.step,
-            _ => self.arithmetic,
+            Operator::Add | Operator::Subtract | Operator::Multiply => self.arithmetic,
+            _ => 0.0,
         };
+        if precision != Precision::F32 && plan.is_one_vector() {
+            // The bytes are read where they lie.
+            return self.column;
+        }
         let bytes = plan.columns().filter(|column| column.kind == Kind::Bytes).map(|column| f64::from(column.size));
         self.record * (1 + plan.vectors().count()) as f64
             + self.column * plan.columns().count() as f64
@@ -160,20 +165,20 @@ impl Core {
 const CORTEX_M4: Core = Core {
     unit: Unit::Cycles,
     kernels: [
-        Kernel { call: 100.0, layer: 200.0, feature: 8.0, input: 14.0, pass: 100.0, block: 50.0, tile: 11.0, weight: 3.0, hidden: 15.0, logit: 10.0 },
-        Kernel { call: 100.0, layer: 200.0, feature: 0.0, input: 6.0, pass: 100.0, block: 62.0, tile: 21.2, weight: 0.0, hidden: 7.0, logit: 15.0 },
-        Kernel { call: 100.0, layer: 200.0, feature: 0.0, input: 6.0, pass: 100.0, block: 64.0, tile: 20.75, weight: 0.0, hidden: 7.0, logit: 15.0 },
+        Kernel { call: 150.0, layer: 280.0, feature: 10.0, input: 13.0, pass: 200.0, block: 45.0, tile: 11.0, weight: 3.0, hidden: 11.0, logit: 6.0 },
+        Kernel { call: 150.0, layer: 220.0, feature: 0.0, input: 7.5, pass: 190.0, block: 66.0, tile: 19.375, weight: 0.0, hidden: 6.5, logit: 15.0 },
+        Kernel { call: 150.0, layer: 220.0, feature: 0.0, input: 7.5, pass: 190.0, block: 68.0, tile: 18.75, weight: 0.0, hidden: 6.5, logit: 15.0 },
     ],
-    record: 200.0, column: 40.0, step: 30.0, arithmetic: 8.0, division: 16.0, feature: 50.0, byte: [2.0, 12.0],
+    record: 290.0, column: 110.0, step: 40.0, arithmetic: 8.0, division: 16.0, feature: 75.0, byte: [6.0, 10.5],
 };
 
 #[rustfmt::skip]
 const CORTEX_M0: Core = Core {
     unit: Unit::Cycles,
     kernels: [
-        Kernel { call: 100.0, layer: 300.0, feature: 150.0, input: 25.0, pass: 100.0, block: 0.0, tile: 0.0, weight: 300.0, hidden: 25.0, logit: 20.0 },
-        Kernel { call: 100.0, layer: 300.0, feature: 0.0, input: 25.0, pass: 100.0, block: 150.0, tile: 31.0, weight: 0.0, hidden: 50.0, logit: 250.0 },
-        Kernel { call: 100.0, layer: 300.0, feature: 0.0, input: 25.0, pass: 100.0, block: 150.0, tile: 31.0, weight: 0.0, hidden: 50.0, logit: 250.0 },
+        Kernel { call: 200.0, layer: 400.0, feature: 270.0, input: 25.0, pass: 320.0, block: 0.0, tile: 0.0, weight: 440.0, hidden: 60.0, logit: 15.0 },
+        Kernel { call: 520.0, layer: 330.0, feature: 0.0, input: 15.0, pass: 100.0, block: 120.0, tile: 31.1, weight: 0.0, hidden: 45.0, logit: 380.0 },
+        Kernel { call: 520.0, layer: 330.0, feature: 0.0, input: 15.0, pass: 100.0, block: 120.0, tile: 31.1, weight: 0.0, hidden: 45.0, logit: 380.0 },
     ],
-    record: 300.0, column: 100.0, step: 50.0, arithmetic: 150.0, division: 700.0, feature: 600.0, byte: [4.0, 350.0],
+    record: 480.0, column: 280.0, step: 130.0, arithmetic: 260.0, division: 700.0, feature: 1000.0, byte: [10.0, 560.0],
 };

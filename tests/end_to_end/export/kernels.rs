@@ -1,8 +1,11 @@
 //! Every core's kernels against the portable ones, and against the stated worst case.
 
-use emberling::{Error, Precision, Value};
+use emberling::plan::Kind;
+use emberling::{Error, Image, Precision, Value};
 use emberling_firmware::{Board, Case, Dense, Harness, Inputs};
-use emberling_model::{Hazard, Unit, WorstCase, dense_model, hazards};
+use emberling_model::{Hazard, Model, Unit, WorstCase, dense_model, hazards};
+
+use crate::harness::look_alike;
 
 fn records(hazard: &Hazard) -> Vec<Vec<Value<'_>>> {
     hazard.inputs.iter().map(|bytes| vec![Value::Bytes(bytes)]).collect()
@@ -57,6 +60,10 @@ fn equals_the_portable_kernel(board: Board) {
 /// The counts are deterministic, so this tests the statement of `inspect`, and no machine's speed.
 fn stays_within_the_stated_worst_case(board: Board) {
     let harness = Harness::build(board).unwrap();
+    let slowest = |image: &Image, inputs: Inputs, unit| {
+        let cost = harness.measure(image, inputs).unwrap();
+        if unit == Unit::Cycles { cost.cycles.unwrap() } else { cost.instructions }.max
+    };
     let shapes: [&[usize]; 5] = [&[1, 1], &[40, 4, 1], &[7, 9, 3, 31, 2, 15], &[3, 130, 33], &[515, 17, 2]];
     for (precision, widths) in Precision::ALL.into_iter().flat_map(|precision| shapes.map(|widths| (precision, widths)))
     {
@@ -65,12 +72,30 @@ fn stays_within_the_stated_worst_case(board: Board) {
         let Some(stated) = WorstCase::of(&bytes.image()) else { return };
         let dense = Dense::of(&bytes.image(), &records).unwrap();
         for (inputs, bound) in [(dense.inputs(), stated.forward), (Inputs::Records(&records), stated.record)] {
-            let cost = harness.measure(&bytes.image(), inputs).unwrap();
-            let measured = if stated.unit == Unit::Cycles { cost.cycles.unwrap() } else { cost.instructions }.max;
+            let measured = slowest(&bytes.image(), inputs, stated.unit);
             // Without an FPU, the time of each operation depends on its operands.
             let slack = if precision == Precision::F32 { measured / 2 } else { measured / 8 } + 600;
             assert!((measured..measured + slack).contains(&bound), "{}: {measured} against {bound}", model.name);
         }
+    }
+
+    // A real feature plan, on records that take each of its slow paths.
+    let bytes = Model::load(look_alike().checkpoint).unwrap().image_for(Precision::Int8, board.layout()).unwrap();
+    let image = bytes.image();
+    let record = |category, number| {
+        image.plan().columns().map(|column| if column.kind == Kind::Category { category } else { number }).collect()
+    };
+    let records: [Vec<Value>; 3] = [
+        record(Value::Missing, Value::Missing),
+        record(Value::UNKNOWN, Value::Number(1e9)),
+        record(Value::Level(1), Value::Number(33.3)),
+    ];
+    let Some(stated) = WorstCase::of(&image) else { return };
+    for record in records.chunks(1) {
+        let dense = Dense::of(&image, record).unwrap();
+        let plan = slowest(&image, Inputs::Records(record), stated.unit) - slowest(&image, dense.inputs(), stated.unit);
+        let bound = stated.record - stated.forward;
+        assert!((plan..3 * plan).contains(&bound), "{record:?}: {plan} against {bound}");
     }
 }
 

@@ -111,7 +111,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether it has one column, whose bytes are all of the network's inputs.
-    pub(crate) fn is_one_vector(&self) -> bool {
+    pub fn is_one_vector(&self) -> bool {
         (self.columns.len(), self.vectors.len(), self.features.len()) == (Column::BYTES, Vector::BYTES, 0)
     }
 

@@ -3,4 +3,5 @@
 mod accuracy;
 mod arithmetic;
 mod examples;
+mod formats;
 mod refusals;
