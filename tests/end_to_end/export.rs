@@ -42,7 +42,8 @@ fn damaged_files_are_refused_with_the_cause() {
     let folder = tempfile::tempdir().unwrap();
     let (path, image) = (folder.path().join("damaged"), folder.path().join("model.emb"));
     emberling!("export", look_alike().checkpoint, "--board", "sim", "--out", image).text();
-    let faults: [(fn(&mut Vec<u8>), &str); 4] = [
+    type Fault = fn(&mut Vec<u8>);
+    let faults: [(Fault, &str); 4] = [
         (|bytes| bytes.truncate(1000), "truncated"),
         (|bytes| bytes[1000] ^= 1, "checksum"),
         (|bytes| bytes[4] = 2, "version 2 is newer"),

@@ -119,7 +119,8 @@ fn a_checkpoint_that_contradicts_itself_is_refused_and_never_replaces_a_sound_on
     let folder = tempfile::tempdir().unwrap();
     let (path, sound) = (folder.path().join("runs/model.ckpt"), example().checkpoint);
     sound.save(&path).unwrap();
-    let faults: [(fn(&mut Checkpoint), &str); 4] = [
+    type Fault = fn(&mut Checkpoint);
+    let faults: [(Fault, &str); 4] = [
         (|model| model.network.layers[1].weights[3] = f32::NAN, "layer 2 has a weight that is NaN"),
         (|model| model.network.layers[0].weights.truncate(44), "44 weights for 5 x 9"),
         (|model| model.calibration.orders[0][0] = 9, "calibration"),
