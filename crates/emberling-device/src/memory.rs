@@ -15,33 +15,32 @@ const BATCH_BYTES: usize = 1024;
 /// The least memory with which a [`Server`](crate::Server) can serve `image`. Computed on a 64-bit host, it is also
 /// enough for a 32-bit board.
 pub fn memory_bytes(image: &Image) -> usize {
-    Sizes::of(image).total() + image.ram_bytes()
+    Sizes::of(image).total
 }
 
-/// These follow from the schema alone, so they hold for every update too.
+/// The buffers' sizes follow from the schema alone, so they hold for every update too.
 struct Sizes {
+    columns: usize,
     request: usize,
     reply: usize,
     record: usize,
     outputs: usize,
+    /// With the model's own RAM.
+    total: usize,
 }
 
 impl Sizes {
     fn of(image: &Image) -> Self {
         // A tag, and then an f32, a level, or a length and that many bytes.
         let value_bytes = |kind, size| if kind == Kind::Bytes { 4 + usize::from(size) } else { 5 };
-        let record = image.plan().columns().map(|column| value_bytes(column.kind, column.size)).sum::<usize>();
+        let (columns, longest) = (image.plan().columns())
+            .fold((0, 0), |(count, bytes), column| (count + 1, bytes + value_bytes(column.kind, column.size)));
         let buffer = |contents: usize| contents.max(CHUNK_BYTES) + HEADROOM + frame::OVERHEAD;
-        Self {
-            request: buffer(record),
-            reply: buffer(Answer::max_bytes(image.outputs())),
-            record: size_of::<Value>() * image.plan().columns().count() + align_of::<Value>(),
-            outputs: size_of::<f32>() * image.outputs() + align_of::<f32>(),
-        }
-    }
-
-    fn total(&self) -> usize {
-        self.request + self.reply + self.record + self.outputs
+        let width = image.outputs();
+        let (request, reply) = (buffer(longest), buffer(Answer::max_bytes(width)));
+        let record = size_of::<Value>() * columns + align_of::<Value>();
+        let outputs = size_of::<f32>() * width + align_of::<f32>();
+        Self { columns, request, reply, record, outputs, total: request + reply + record + outputs + image.ram_bytes() }
     }
 }
 
@@ -55,14 +54,15 @@ pub(crate) struct Memory<'m> {
 
 impl<'m> Memory<'m> {
     pub fn divide(mut memory: &'m mut [u8], image: &Image) -> Result<Self, Error> {
-        let (sizes, needed) = (Sizes::of(image), memory_bytes(image));
+        let sizes = Sizes::of(image);
+        let needed = sizes.total;
         let too_small = Error::BufferTooSmall { needed: needed as u32, given: memory.len() as u32 };
         let spare = memory.len().checked_sub(needed).ok_or(too_small)?;
         // At least half of what is spare stays in the arena, for updates with wider layers.
         let batch = if spare >= 4 * BATCH_BYTES { BATCH_BYTES } else { 0 };
         let mut take = |bytes: usize| memory.split_off_mut(..bytes).ok_or(too_small);
         let (request, reply) = (take(sizes.request + batch)?, take(sizes.reply + batch)?);
-        let record = RecordBuffer { memory: take(sizes.record)?, columns: image.plan().columns().count() };
+        let record = RecordBuffer { memory: take(sizes.record)?, columns: sizes.columns };
         // SAFETY: any four bytes are an f32, and the other way round.
         let outputs = unsafe { take(sizes.outputs)?.align_to_mut::<f32>() }.1;
         Ok(Self {

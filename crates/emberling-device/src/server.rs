@@ -151,10 +151,12 @@ where
             writer.put(&Ok::<(), Refusal>(()))?;
             self.service.execute(request, body, &mut self.records, &mut writer)
         });
-        let length = match outcome {
-            Ok(()) => writer.written(),
-            Err(refusal) => postcard::to_slice(&Err::<(), _>(refusal), room).map_or(0, |bytes| bytes.len()),
-        };
+        if outcome.is_err() {
+            writer = Writer::new(room);
+            // Every reply buffer has room for a refusal.
+            let _ = writer.put(&outcome);
+        }
+        let length = writer.written();
         self.reply_bytes = frame::seal(self.reply, sequence, length).map_or(0, <[u8]>::len);
         true
     }

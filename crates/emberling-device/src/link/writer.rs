@@ -19,8 +19,7 @@ impl<'a> Writer<'a> {
 
     /// Appends `value` in postcard's encoding.
     pub fn put(&mut self, value: &impl Serialize) -> Result<(), Refusal> {
-        self.length += postcard::to_slice(value, self.free()).map_err(|_| Refusal::ReplyTooLong)?.len();
-        Ok(())
+        postcard::serialize_with_flavor(value, Appender(self)).map_err(|_| Refusal::ReplyTooLong)
     }
 
     /// Appends bytes until they end or the buffer is full, and takes none that does not fit.
@@ -35,5 +34,28 @@ impl<'a> Writer<'a> {
 
     fn free(&mut self) -> &mut [u8] {
         self.buffer.get_mut(self.length..).unwrap_or_default()
+    }
+}
+
+struct Appender<'w, 'a>(&'w mut Writer<'a>);
+
+impl postcard::ser_flavors::Flavor for Appender<'_, '_> {
+    type Output = ();
+
+    // Out of line: postcard's own slice flavor is copied into the code of every field, which costs kilobytes of flash.
+    #[inline(never)]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        let places = self.0.free().get_mut(..bytes.len()).ok_or(postcard::Error::SerializeBufferFull)?;
+        places.iter_mut().zip(bytes).for_each(|(place, byte)| *place = *byte);
+        self.0.length += bytes.len();
+        Ok(())
+    }
+
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.try_extend(&[byte])
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
     }
 }

@@ -33,6 +33,7 @@ pub(crate) use log;
 
 /// Appends to a log in which `separator` ends each entry. When it is full, its oldest entry goes, whole.
 #[cfg(any(feature = "std", feature = "defmt"))]
+#[inline(never)]
 fn append(queue: &mut heapless::deque::DequeView<u8>, bytes: &[u8], separator: u8) {
     for &byte in bytes {
         if queue.is_full() {

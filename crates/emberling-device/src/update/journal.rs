@@ -7,7 +7,7 @@ use emberling::frame::Frame;
 use serde::{Deserialize, Serialize};
 
 use crate::flash::Region;
-use crate::link::{Refusal, Slot};
+use crate::link::{Refusal, Slot, Writer};
 
 pub(super) const PAGES: usize = 2;
 
@@ -48,7 +48,7 @@ fn copy(journal: &Region, page: usize) -> Option<Entry> {
 
 fn write(journal: &mut Region, page: usize, entry: Entry) -> Result<(), Refusal> {
     let mut record = [0; BYTES];
-    postcard::to_slice(&entry, record.get_mut(Frame::BYTES..).unwrap_or_default()).map_err(|_| Refusal::Flash)?;
+    Writer::new(record.get_mut(Frame::BYTES..).unwrap_or_default()).put(&entry)?;
     FRAME.seal(&mut record);
     let offset = page * journal.page_bytes();
     journal.erase(offset, BYTES)?;

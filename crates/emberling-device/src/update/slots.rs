@@ -179,7 +179,11 @@ impl<'m, F: NorFlash> Slots<'m, F> {
 
     /// Changes with the factory model, the key and the layout of the flash.
     fn firmware(&self) -> u32 {
-        let identity = (self.factory.digest(), self.public_key, self.slot_bytes as u32, self.flash.capacity() as u32);
-        postcard::to_slice(&identity, &mut [0; 48]).map_or(0, |bytes| CRC.checksum(bytes))
+        let mut digest = CRC.digest();
+        digest.update(&self.public_key.unwrap_or_default());
+        for word in [self.factory.digest(), self.slot_bytes as u32, self.flash.capacity() as u32] {
+            digest.update(&word.to_le_bytes());
+        }
+        digest.finalize()
     }
 }
