@@ -59,6 +59,8 @@ pub fn start(
     spare: Spare,
 ) -> Option<Parts<'static, impl Read + ReadReady + Write, impl OutputPin, impl NorFlash, NoLearner>> {
     UART_FIFO.write(FIFO_ON_AT_DEPTH_14);
+    // That dropped any byte which came early, and QEMU offers the next only after a read.
+    UART_DATA.read();
     UART_INTERRUPTS.write(RECEIVED);
     PLIC_PRIORITY.write(1);
     PLIC_ENABLE.write(1 << UART_LINE);

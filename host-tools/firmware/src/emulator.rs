@@ -94,7 +94,17 @@ fn boot(board: Board, stage: &Stage) -> Result<(UnixStream, Running), Error> {
     let monitor = format!("unix:{MONITOR},server=on,wait=off");
     let options: &[&str] = match board {
         Board::LinuxArm64 => &[],
-        _ => &["-chardev", "stdio,id=link,signal=off", "-serial", "chardev:link", "-qmp", &monitor],
+        // A multiplexer buffers input, which spares two thread switches a byte. Its escape character is set past all bytes.
+        _ => &[
+            "-chardev",
+            "stdio,id=link,signal=off,mux=on",
+            "-echr",
+            "256",
+            "-serial",
+            "chardev:link",
+            "-qmp",
+            &monitor,
+        ],
     };
     Ok((link, stage.start(options, streams)?))
 }
