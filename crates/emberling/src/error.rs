@@ -86,6 +86,8 @@ pub enum Error {
     NoSuchLayer,
     /// The image's self-test gave other bits here than on the machine that exported it.
     SelfTest,
+    /// A batch was given more rows than it holds.
+    BatchFull,
 }
 
 impl fmt::Display for Error {
@@ -134,6 +136,7 @@ impl fmt::Display for Error {
             Self::FeatureNotFinite { feature } => write!(f, "input {feature} of the network is NaN or infinite"),
             Self::NoSuchLayer => f.write_str("the network has no such layer"),
             Self::SelfTest => f.write_str("the model's self-test gave other results than where it was exported"),
+            Self::BatchFull => f.write_str("the batch is full; score its rows before adding another"),
         }
     }
 }

@@ -46,4 +46,4 @@ pub use layout::{Layout, Precision, Tiling};
 pub use names::Names;
 pub use plan::Plan;
 pub use record::{Flags, Value};
-pub use scorer::{Score, Scorer};
+pub use scorer::{BatchScorer, Score, Scorer};

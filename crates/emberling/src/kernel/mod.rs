@@ -37,8 +37,11 @@ cfg_select! {
     }
 }
 
+use core::num::NonZeroUsize;
+
 use crate::Layout;
 use crate::image::IntegerLayer;
+use crate::scorer::view;
 
 /// The most entries in a list of non-zero inputs. A wider layer takes several passes, which bounds the RAM.
 const LIST_ENTRIES: usize = 128;
@@ -69,4 +72,23 @@ pub(crate) fn integer(
         return native::run(layer, codes, outputs, work);
     }
     portable::run(layer, codes, outputs, work)
+}
+
+/// [`integer`] for several rows, which lie `stride` words apart in both `codes` and `outputs`.
+pub(crate) fn integer_rows(
+    layout: Layout,
+    layer: &IntegerLayer,
+    codes: &[u32],
+    outputs: &mut [u32],
+    stride: NonZeroUsize,
+    work: &mut [u32],
+) -> Option<()> {
+    let done = cfg_select! {
+        kernel = "avx2" => {
+            if layout == Layout::NATIVE { vector::run_together(layer, codes, outputs, stride.get())? } else { 0 }
+        }
+        _ => { 0 }
+    };
+    let mut rows = codes.chunks(stride.get()).zip(outputs.chunks_mut(stride.get())).skip(done);
+    rows.try_for_each(|(codes, outputs)| integer(layout, layer, view(codes).get(..layer.inputs)?, outputs, work))
 }

@@ -35,6 +35,12 @@ impl Memory {
         memory
     }
 
+    /// Room on both sides for `rows` rows at one stride, and none for work.
+    pub(super) fn for_rows(self, rows: usize) -> Self {
+        let side = rows * self.even.max(self.odd);
+        Self { even: side, odd: side, work: 0 }
+    }
+
     /// Three bytes more than the words, so that the caller's buffer may start anywhere.
     pub(crate) fn bytes(self) -> usize {
         4 * (self.even + self.odd + self.work) + 3

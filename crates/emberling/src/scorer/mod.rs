@@ -1,8 +1,10 @@
 //! Running an image: from a raw record, through the layers, to a score.
 
+mod batch;
 mod memory;
 mod score;
 
+pub use batch::BatchScorer;
 use bytemuck::Pod;
 pub(crate) use memory::Memory;
 pub use score::Score;
@@ -143,12 +145,7 @@ impl<'a> Scorer<'a> {
 
     /// Leaves a record's features in the even buffer.
     fn prepare(&mut self, record: &[Value]) -> Result<Flags, Error> {
-        let slots = view_mut(self.work);
-        if self.precision == Precision::F32 {
-            self.plan.standardize(record, slots, view_mut(self.even).get_mut(..self.inputs).unwrap_or_default())
-        } else {
-            self.plan.encode(record, slots, view_mut(self.even).get_mut(..self.inputs).unwrap_or_default())
-        }
+        prepare(&self.plan, self.precision, self.inputs, record, self.work, self.even)
     }
 
     /// Runs at most `layers` layers on the even buffer, and returns the bytes of their result.
@@ -193,6 +190,23 @@ impl<'a> Scorer<'a> {
             (from, to) = (to, from);
         }
         view(from).get(..4 * width).ok_or(Error::MalformedImage)
+    }
+}
+
+/// Writes a record's `inputs` features at the start of `row`, as f32 or as codes.
+#[inline(always)]
+fn prepare(
+    plan: &Plan,
+    precision: Precision,
+    inputs: usize,
+    record: &[Value],
+    work: &mut [u32],
+    row: &mut [u32],
+) -> Result<Flags, Error> {
+    if precision == Precision::F32 {
+        plan.standardize(record, view_mut(work), view_mut(row).get_mut(..inputs).unwrap_or_default())
+    } else {
+        plan.encode(record, view_mut(work), view_mut(row).get_mut(..inputs).unwrap_or_default())
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod arithmetic;
+mod batches;
 mod examples;
 mod formats;
 mod refusals;

@@ -70,6 +70,16 @@ unsafe impl<const VNNI: bool> Unit for Avx2<VNNI> {
         let codes = _mm_packus_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256::<1>(shorts));
         cast(_mm_shuffle_epi32::<0b11_01_10_00>(codes))
     }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    unsafe fn scale(sums: Words, scales: &Words) -> [f32; BLOCK] {
+        let (sums, scales): ([__m256i; 2], [__m256; 2]) = (cast(sums), cast(*scales));
+        cast([
+            _mm256_mul_ps(_mm256_cvtepi32_ps(sums[0]), scales[0]),
+            _mm256_mul_ps(_mm256_cvtepi32_ps(sums[1]), scales[1]),
+        ])
+    }
 }
 
 /// `VPDPBUSD`, for quads that have been through [`split`].

@@ -72,6 +72,14 @@ unsafe impl Unit for Avx512 {
         let upper_halves = _mm512_mask_shuffle_epi32::<_MM_PERM_DDBB>(odd, 0x5555, even);
         bytemuck::cast(_mm512_cvtusepi32_epi8(_mm512_max_epi32(upper_halves, _mm512_setzero_si512())))
     }
+
+    #[inline]
+    #[target_feature(enable = "avx512f")]
+    unsafe fn scale(sums: Words, scales: &Words) -> [f32; BLOCK] {
+        let outputs = _mm512_mul_ps(_mm512_cvtepi32_ps(register(sums)), _mm512_castsi512_ps(register(*scales)));
+        // SAFETY: both are sixteen f32.
+        unsafe { transmute::<__m512, [f32; BLOCK]>(outputs) }
+    }
 }
 
 #[inline]

@@ -5,9 +5,8 @@
 //! registers hold go through the list together, and are requantized without a trip through memory.
 
 use crate::image::IntegerLayer;
-use crate::kernel::portable;
 use crate::kernel::unroll::unroll;
-use crate::scorer::{view, view_mut};
+use crate::scorer::view;
 
 /// Outputs in a block.
 pub(super) const BLOCK: usize = 16;
@@ -31,7 +30,7 @@ pub(super) unsafe trait Unit {
     /// A block's sums, perhaps in parts.
     type Sums: Copy;
     /// A tile, with a byte for each weight.
-    type Tile;
+    type Tile: Copy;
     /// A tile of int4 weights.
     type Nibbles;
 
@@ -56,8 +55,11 @@ pub(super) unsafe trait Unit {
     /// Each output's whole sum, plus its bias, less `excess`.
     unsafe fn complete(sums: Self::Sums, biases: &Words, excess: i32) -> Words;
 
-    /// [`portable::requantize`] for a block.
+    /// A hidden layer's codes, as the portable kernel makes them.
     unsafe fn requantize(sums: Words, multipliers: &Words) -> [u8; BLOCK];
+
+    /// The last layer's outputs, likewise.
+    unsafe fn scale(sums: Words, scales: &Words) -> [f32; BLOCK];
 }
 
 /// Lists the `parts` of each quad that are not zero. No branch depends on the codes, as none could be predicted.
@@ -107,85 +109,112 @@ pub(super) unsafe fn run<U: Unit>(
     outputs: &mut [u32],
     work: &mut [u32],
 ) -> Option<()> {
-    // SAFETY: as the caller promises.
-    unsafe {
-        if layer.tiling.nibbles {
-            run_at::<U, true>(layer, codes, outputs, work)
-        } else {
-            run_at::<U, false>(layer, codes, outputs, work)
-        }
-    }
-}
-
-/// [`run`] at one precision, with the same condition.
-#[inline(always)]
-unsafe fn run_at<U: Unit, const NIBBLES: bool>(
-    layer: &IntegerLayer,
-    codes: &[u8],
-    outputs: &mut [u32],
-    work: &mut [u32],
-) -> Option<()> {
     let codes = codes.get(..layer.inputs)?;
-    let (biases, multipliers) = (layer.biases.as_chunks().0, layer.multipliers.as_chunks().0);
-    let tile_bytes = BLOCK * QUAD / if NIBBLES { 2 } else { 1 };
-    let (count, block_bytes) = (biases.len(), tile_bytes * codes.len().div_ceil(QUAD));
-    let (sums, list) = work.split_at_mut_checked(BLOCK * count)?;
-    let weights = view::<_, u8>(layer.weights).get(..count * block_bytes)?.as_ptr();
-    let multipliers = multipliers.get(..count)?.as_ptr();
-    let target = if layer.hidden { outputs.get_mut(..BLOCK / 4 * count)? } else { &mut *sums }.as_mut_ptr();
-
-    // SAFETY: the CPU has the instructions. Each of the `count` blocks has its biases, multipliers and room for its
-    // results, and a tile for each quad that can be listed.
+    // SAFETY: as the caller promises. Only quads of the layer's inputs are listed.
     unsafe {
-        let entries = U::gather(codes, tile_bytes as u32, list.as_chunks_mut().0)?;
-        let excess = if layer.tiling.unsigned { U::total(codes) << if NIBBLES { 3 } else { 7 } } else { 0 } as i32;
-        let mut first = 0;
-        macro_rules! blocks {
-            ($($together:literal),+) => {$(
-                while $together <= U::BLOCKS && count - first >= $together {
-                    let sums = multiply::<U, NIBBLES, $together>(entries, weights.add(first * block_bytes), block_bytes);
-                    unroll::<$together>(#[inline(always)] |index| {
-                        let block = first + index;
-                        let sums = U::complete(sums[index], biases.get_unchecked(block), excess);
-                        if layer.hidden {
-                            target.cast::<[u8; BLOCK]>().add(block).write(U::requantize(sums, &*multipliers.add(block)));
-                        } else {
-                            target.cast::<Words>().add(block).write(sums);
-                        }
-                    });
-                    first += $together;
-                }
-            )+};
-        }
-        blocks!(8, 4, 2, 1);
+        let list = U::gather(codes, tile_bytes(layer.tiling.nibbles) as u32, work.as_chunks_mut().0)?;
+        let entries = list.iter().map(
+            #[inline(always)]
+            |&[offset, quad]| (offset as usize, [quad]),
+        );
+        blocks::<U, 1>(layer, U::BLOCKS, entries, [codes], [outputs])
     }
-    if layer.hidden { Some(()) } else { portable::finish_last(layer, view_mut(sums), outputs) }
 }
 
-/// The products of `N` blocks.
+/// The bytes of a tile.
+#[inline(always)]
+pub(super) const fn tile_bytes(nibbles: bool) -> usize {
+    BLOCK * QUAD / if nibbles { 2 } else { 1 }
+}
+
+/// Works out all outputs of `ROWS` rows, taking at most `together` blocks at a time. Each entry is the offset of a tile
+/// and each row's quad for it. `codes` holds what those quads hold.
+///
+/// # Safety
+/// The CPU has `U`'s instructions, and each offset is that of a quad of the layer's inputs.
+#[inline(always)]
+pub(super) unsafe fn blocks<U: Unit, const ROWS: usize>(
+    layer: &IntegerLayer,
+    together: usize,
+    entries: impl Iterator<Item = (usize, [u32; ROWS])> + Clone,
+    codes: [&[u8]; ROWS],
+    outputs: [&mut [u32]; ROWS],
+) -> Option<()> {
+    let (nibbles, count) = (layer.tiling.nibbles, layer.biases.len() / BLOCK);
+    let block_bytes = tile_bytes(nibbles) * layer.inputs.div_ceil(QUAD);
+    let weights = view::<_, u8>(layer.weights).get(..count * block_bytes)?.as_ptr();
+    let [biases, multipliers] = [layer.biases.as_ptr(), layer.multipliers.get(..BLOCK * count)?.as_ptr()];
+    let (mut targets, mut excess) = ([core::ptr::null_mut(); ROWS], [0; ROWS]);
+    for (row, outputs) in outputs.into_iter().enumerate() {
+        targets[row] = outputs.get_mut(..count * if layer.hidden { BLOCK / 4 } else { BLOCK })?.as_mut_ptr();
+        if layer.tiling.unsigned {
+            // SAFETY: the CPU has the instructions.
+            excess[row] = (unsafe { U::total(codes[row]) } << if nibbles { 3 } else { 7 }) as i32;
+        }
+    }
+
+    let mut first = 0;
+    macro_rules! take {
+        ($($blocks:literal),+) => {$(
+            while $blocks <= together && count - first >= $blocks {
+                // SAFETY: the CPU has the instructions. Each of the `count` blocks has its biases and multipliers, a tile
+                // for each quad, and room in each target.
+                unsafe {
+                    let (entries, weights) = (entries.clone(), weights.add(first * block_bytes));
+                    let sums = if nibbles {
+                        multiply::<U, true, $blocks, ROWS>(entries, weights, block_bytes)
+                    } else {
+                        multiply::<U, false, $blocks, ROWS>(entries, weights, block_bytes)
+                    };
+                    unroll::<$blocks>(#[inline(always)] |index| {
+                        let block = first + index;
+                        let biases = biases.cast::<Words>().add(block).read();
+                        let multipliers = multipliers.cast::<Words>().add(block).read();
+                        unroll::<ROWS>(#[inline(always)] |row| {
+                            let sums = U::complete(sums[index][row], &biases, excess[row]);
+                            if layer.hidden {
+                                targets[row].cast::<[u8; BLOCK]>().add(block).write(U::requantize(sums, &multipliers));
+                            } else {
+                                targets[row].cast::<[f32; BLOCK]>().add(block).write(U::scale(sums, &multipliers));
+                            }
+                        });
+                    });
+                }
+                first += $blocks;
+            }
+        )+};
+    }
+    take!(8, 4, 2, 1);
+    Some(())
+}
+
+/// The products of `BLOCKS` blocks and `ROWS` rows.
 ///
 /// # Safety
 /// The CPU has `U`'s instructions. The blocks start at `weights`, and each has a tile at each entry's offset.
 #[inline(always)]
-unsafe fn multiply<U: Unit, const NIBBLES: bool, const N: usize>(
-    entries: &[Entry],
+unsafe fn multiply<U: Unit, const NIBBLES: bool, const BLOCKS: usize, const ROWS: usize>(
+    entries: impl Iterator<Item = (usize, [u32; ROWS])>,
     weights: *const u8,
     block_bytes: usize,
-) -> [U::Sums; N] {
+) -> [[U::Sums; ROWS]; BLOCKS] {
     // SAFETY: as the caller and the unit promise.
     unsafe {
-        let mut sums: [U::Sums; N] = core::mem::zeroed();
-        for &[offset, quad] in entries {
-            unroll::<N>(
+        let mut sums: [[U::Sums; ROWS]; BLOCKS] = core::mem::zeroed();
+        for (offset, quads) in entries {
+            unroll::<BLOCKS>(
                 #[inline(always)]
                 |block| {
-                    let tile = weights.add(block * block_bytes).add(offset as usize);
+                    let tile = weights.add(block * block_bytes).add(offset);
                     let tile = if NIBBLES {
                         U::unpack(tile.cast::<U::Nibbles>().read_unaligned())
                     } else {
                         tile.cast::<U::Tile>().read_unaligned()
                     };
-                    sums[block] = U::multiply(sums[block], tile, quad);
+                    unroll::<ROWS>(
+                        #[inline(always)]
+                        |row| sums[block][row] = U::multiply(sums[block][row], tile, quads[row]),
+                    );
                 },
             );
         }

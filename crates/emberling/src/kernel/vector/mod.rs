@@ -12,8 +12,11 @@ cfg_select! {
     _ => {
         mod avx2;
         mod avx512;
+        mod lockstep;
         mod sse2;
+        #[cfg(test)]
+        mod tests;
         mod x86;
-        pub(super) use x86::{accumulate, run};
+        pub(super) use x86::{accumulate, run, run_together};
     }
 }

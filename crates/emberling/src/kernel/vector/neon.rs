@@ -154,6 +154,20 @@ unsafe impl Unit for Neon {
             transmute::<uint8x16_t, [u8; BLOCK]>(vqmovn_high_u16(vqmovn_u16(first), second))
         }
     }
+
+    #[inline(always)]
+    unsafe fn scale(sums: Words, scales: &Words) -> [f32; BLOCK] {
+        // SAFETY: the target has NEON, and registers are plain bytes.
+        unsafe {
+            let sums = transmute::<Words, [int32x4_t; 4]>(sums);
+            let mut outputs = transmute::<Words, [float32x4_t; 4]>(*scales);
+            unroll::<4>(
+                #[inline(always)]
+                |at| outputs[at] = vmulq_f32(vcvtq_f32_s32(sums[at]), outputs[at]),
+            );
+            transmute::<[float32x4_t; 4], [f32; BLOCK]>(outputs)
+        }
+    }
 }
 
 // SAFETY: it is four f32.

@@ -49,6 +49,11 @@ unsafe impl Unit for Sse2 {
     unsafe fn requantize(sums: Words, multipliers: &Words) -> [u8; BLOCK] {
         from_fn(|output| portable::requantize(sums[output], multipliers[output]))
     }
+
+    #[inline]
+    unsafe fn scale(sums: Words, scales: &Words) -> [f32; BLOCK] {
+        from_fn(|output| sums[output] as f32 * f32::from_bits(scales[output] as u32))
+    }
 }
 
 // SAFETY: it is four f32.

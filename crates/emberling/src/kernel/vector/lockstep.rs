@@ -1,0 +1,44 @@
+//! Four rows through one layer at once. With a dot-product instruction a single row waits for its weights, and four share
+//! each load. They share few zeros, so nothing is skipped.
+
+use super::integer::{self, QUAD, Unit};
+use crate::image::IntegerLayer;
+use crate::scorer::view;
+
+/// The rows that go together.
+const ROWS: usize = 4;
+
+/// Runs whole groups of rows, `BLOCKS` blocks at a time, and returns how many rows that was. Row after row, `stride` words
+/// apart, `codes` has their inputs and `outputs` gets their results.
+///
+/// # Safety
+/// The CPU has `U`'s instructions.
+#[inline(always)]
+pub(super) unsafe fn run<U: Unit, const BLOCKS: usize>(
+    layer: &IntegerLayer,
+    codes: &[u32],
+    outputs: &mut [u32],
+    stride: usize,
+) -> Option<usize> {
+    let (quads, tile_bytes) = (layer.inputs.div_ceil(QUAD), integer::tile_bytes(layer.tiling.nibbles));
+    let (mut codes, mut outputs, mut done) = (codes, outputs, 0);
+    while stride > 0 && codes.len() / ROWS >= stride {
+        // Whatever follows the last code in its quad meets weights of zero.
+        let mut from = [&[][..]; ROWS];
+        let mut to: [&mut [u32]; ROWS] = Default::default();
+        for (from, to) in from.iter_mut().zip(&mut to) {
+            *from = codes.split_off(..stride)?.get(..quads)?;
+            *to = outputs.split_off_mut(..stride)?;
+        }
+        let [a, b, c, d] = from;
+        let entries = (0..quads).map(
+            #[inline(always)]
+            // SAFETY: each row has that many quads.
+            |quad| (quad * tile_bytes, [a, b, c, d].map(|row| unsafe { *row.get_unchecked(quad) })),
+        );
+        // SAFETY: the CPU has the instructions, and the offsets are those of the layer's quads.
+        unsafe { integer::blocks::<U, ROWS>(layer, BLOCKS, entries, [view(a), view(b), view(c), view(d)], to)? };
+        done += ROWS;
+    }
+    Some(done)
+}
