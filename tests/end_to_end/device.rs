@@ -230,6 +230,8 @@ mod port {
         let on_host = emberling!("score", new, "--data", file("few.csv"));
         assert_eq!(on_port!("score", new, "--data", file("few.csv")).text(), on_host.text());
 
+        on_port!("bench", new, "--data", data, "--rows", "3").text();
+
         emberling!("pull", "--port", port, "--out", file("pulled.emb")).text();
         assert!(std::fs::read(file("pulled.emb")).unwrap() == std::fs::read(file("signed.emb")).unwrap());
 

@@ -93,6 +93,15 @@ pub fn next_counter(device: u32) -> u32 {
     u32::try_from(now).unwrap_or_default().max(device.saturating_add(1))
 }
 
+/// Readies `image` to be a board's factory model, by giving it the counter of an update signed now. With a counter of
+/// zero, a freshly flashed board would accept every image that was ever signed. A signed image keeps its own.
+pub fn dated(mut image: ImageBytes) -> ImageBytes {
+    if image.image().signature().is_none() {
+        image.sign(next_counter(0), |_| [0; 64]);
+    }
+    image
+}
+
 fn ignore_in_git(folder: &Path, name: &str) -> io::Result<()> {
     let mut line = String::from("/");
     for letter in name.chars() {

@@ -31,7 +31,7 @@ mod verify;
 pub use device::Device;
 pub use drift::{Comparison, DRIFT_ROWS, compare_drift};
 pub use error::Error;
-pub use key::{SigningKey, next_counter};
+pub use key::{SigningKey, dated, next_counter};
 pub use log::Log;
 pub use scoring::Scored;
 pub use session::Work;

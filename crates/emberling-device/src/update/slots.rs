@@ -177,11 +177,13 @@ impl<'m, F: NorFlash> Slots<'m, F> {
         self.flash.region(self.flash.capacity().saturating_sub(Self::JOURNAL_BYTES), Self::JOURNAL_BYTES)
     }
 
-    /// Changes with the factory model, the key and the layout of the flash.
+    /// Changes with the factory model, its counter, the key and the layout of the flash.
     fn firmware(&self) -> u32 {
         let mut digest = CRC.digest();
         digest.update(&self.public_key.unwrap_or_default());
-        for word in [self.factory.digest(), self.slot_bytes as u32, self.flash.capacity() as u32] {
+        for word in
+            [self.factory.digest(), self.factory.counter(), self.slot_bytes as u32, self.flash.capacity() as u32]
+        {
             digest.update(&word.to_le_bytes());
         }
         digest.finalize()

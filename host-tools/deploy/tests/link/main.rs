@@ -7,5 +7,6 @@ mod keys;
 mod noise;
 mod power;
 mod protocol;
+mod reflashing;
 mod refusals;
 mod scoring;
