@@ -78,7 +78,7 @@ pub(crate) fn integer(
 pub(crate) fn integer_rows(
     layout: Layout,
     layer: &IntegerLayer,
-    codes: &[u32],
+    codes: &mut [u32],
     outputs: &mut [u32],
     stride: NonZeroUsize,
     work: &mut [u32],

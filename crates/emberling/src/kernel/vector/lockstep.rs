@@ -16,18 +16,20 @@ const ROWS: usize = 4;
 #[inline(always)]
 pub(super) unsafe fn run<U: Unit, const BLOCKS: usize>(
     layer: &IntegerLayer,
-    codes: &[u32],
+    codes: &mut [u32],
     outputs: &mut [u32],
     stride: usize,
 ) -> Option<usize> {
     let (quads, tile_bytes) = (layer.inputs.div_ceil(QUAD), integer::tile_bytes(layer.tiling.nibbles));
     let (mut codes, mut outputs, mut done) = (codes, outputs, 0);
     while stride > 0 && codes.len() / ROWS >= stride {
-        // Whatever follows the last code in its quad meets weights of zero.
         let mut from = [&[][..]; ROWS];
         let mut to: [&mut [u32]; ROWS] = Default::default();
         for (from, to) in from.iter_mut().zip(&mut to) {
-            *from = codes.split_off(..stride)?.get(..quads)?;
+            let row = codes.split_off_mut(..stride)?.get_mut(..quads)?;
+            // An earlier layer's bytes may follow the last code in its quad.
+            *row.last_mut()? &= u32::MAX >> (8 * (QUAD * quads - layer.inputs));
+            *from = row;
             *to = outputs.split_off_mut(..stride)?;
         }
         let [a, b, c, d] = from;

@@ -38,7 +38,9 @@ fn scaled() -> impl Strategy<Value = i32> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+    })]
 
     #[test]
     fn every_instruction_set_equals_the_portable_kernel(
@@ -78,7 +80,7 @@ proptest! {
             prop_assert_eq!(&one_by_one(kernels.integer), &expected, "available instruction set {}", rank);
             let mut results = vec![!0; rows.len()];
             // SAFETY: the CPU has the instructions.
-            let done = unsafe { (kernels.together)(&layer, &rows, &mut results, stride) }.unwrap();
+            let done = unsafe { (kernels.together)(&layer, &mut rows.clone(), &mut results, stride) }.unwrap();
             let together: Vec<_> = results.chunks(stride).take(done).map(meant).collect();
             prop_assert_eq!(&together, &expected[..done], "available instruction set {}, rows together", rank);
         }

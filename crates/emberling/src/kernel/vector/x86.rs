@@ -9,7 +9,7 @@ use super::{float, integer, lockstep};
 use crate::image::IntegerLayer;
 
 pub(super) type IntegerKernel = unsafe fn(&IntegerLayer, &[u8], &mut [u32], &mut [u32]) -> Option<()>;
-type BatchKernel = unsafe fn(&IntegerLayer, &[u32], &mut [u32], usize) -> Option<usize>;
+type BatchKernel = unsafe fn(&IntegerLayer, &mut [u32], &mut [u32], usize) -> Option<usize>;
 
 /// The kernels, compiled for one instruction set.
 pub(super) struct Kernels {
@@ -30,7 +30,7 @@ macro_rules! kernels {
             unsafe { integer::run::<$unit>(layer, codes, outputs, work) }
         }
         $(#[target_feature(enable = $feature)])+
-        unsafe fn together(layer: &IntegerLayer, codes: &[u32], outputs: &mut [u32], stride: usize) -> Option<usize> {
+        unsafe fn together(layer: &IntegerLayer, codes: &mut [u32], outputs: &mut [u32], stride: usize) -> Option<usize> {
             // SAFETY: this function has the unit's features.
             if $blocks == 0 { Some(0) } else { unsafe { lockstep::run::<$unit, $blocks>(layer, codes, outputs, stride) } }
         }
@@ -65,7 +65,7 @@ pub fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [
 
 /// Runs as many of the first rows of [`crate::kernel::integer_rows`] as gain from going together, and returns how many.
 #[inline(always)]
-pub fn run_together(layer: &IntegerLayer, codes: &[u32], outputs: &mut [u32], stride: usize) -> Option<usize> {
+pub fn run_together(layer: &IntegerLayer, codes: &mut [u32], outputs: &mut [u32], stride: usize) -> Option<usize> {
     // SAFETY: the CPU has the instructions.
     unsafe { (available().next()?.together)(layer, codes, outputs, stride) }
 }
