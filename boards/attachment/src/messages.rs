@@ -31,6 +31,8 @@ pub enum Task {
     Features,
     /// Scoring, on a raw record: the postcard of each value, one after the other.
     Record,
+    /// A step of training, which only the trainer takes.
+    Step,
 }
 
 /// One model and its rows.

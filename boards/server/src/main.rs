@@ -2,6 +2,9 @@
 
 #![cfg_attr(target_os = "none", no_std, no_main)]
 
+#[cfg(feature = "learn")]
+mod learning;
+
 #[cfg(feature = "linux-arm64")]
 use board_linux_arm64 as board;
 #[cfg(feature = "microbit")]
@@ -31,7 +34,10 @@ fn run(mut spare: Spare) -> Option<()> {
     let config = Config { public_key, allow_pull, clock: board::CLOCK, ..Config::new(attachment.blob()?) };
     spare.flash.keep_last(attachment.remaining());
 
-    let mut server = Server::new(board::start(spare)?, config).ok()?;
+    let parts = board::start(spare)?;
+    #[cfg(feature = "learn")]
+    let (parts, config) = learning::add(parts, config)?;
+    let mut server = Server::new(parts, config).ok()?;
     loop {
         // After an error of the serial port the host asks again.
         if let Ok(false) = server.poll() {

@@ -2,6 +2,7 @@
 
 use emberling::{Image, Value};
 use emberling_device::Drift;
+use emberling_device::learn::Learning;
 use emberling_device::link::{Info, Request, VERSION};
 use emberling_device::sim::{Setup, Simulator};
 use emberling_firmware::{Board, Emulator, Options};
@@ -9,6 +10,9 @@ use serde::de::DeserializeOwned;
 
 use crate::session::{MESSAGE_LIMIT, Session, Work};
 use crate::{Error, Port, Simulated, Transport};
+
+/// The RAM in which the `sim` board learns.
+const SIMULATED_LEARNING_BYTES: usize = 64 << 20;
 
 /// A simulated, emulated or real board.
 pub struct Device<T = Box<dyn Transport>> {
@@ -21,7 +25,12 @@ impl Device {
     pub fn start(board: Board, image: &Image, options: &Options) -> Result<Self, Error> {
         Self::connect(if board == Board::Sim {
             let setup = Setup { public_key: options.public_key, allow_pull: options.allow_pull, ..Setup::default() };
-            Box::new(Simulated::from(Simulator::start(image.bytes(), setup)?))
+            if options.learn {
+                let learning = Learning::over_link(vec![0; SIMULATED_LEARNING_BYTES]);
+                Box::new(Simulated::from(Simulator::with_learner(image.bytes(), setup, learning)?))
+            } else {
+                Box::new(Simulated::from(Simulator::start(image.bytes(), setup)?))
+            }
         } else {
             Box::new(Emulator::start(board, image, options)?)
         })

@@ -74,6 +74,20 @@ pub enum Error {
     /// A defmt log cannot be decoded.
     #[error("cannot decode the log: {0}")]
     Log(String),
+    /// The device does not learn as asked.
+    #[error("the device cannot learn: {0}")]
+    Learning(emberling_device::learn::Error),
+    /// The gate needs more rows.
+    #[error(
+        "{rows} labelled rows in {groups} groups are too few: at least {} are held back to judge what the others teach",
+        emberling::learn::Gate::LEAST_ROWS
+    )]
+    TooFewExamples {
+        /// How many there are.
+        rows: usize,
+        /// How many groups they form.
+        groups: usize,
+    },
     /// The runtime refused a model or a record on the host.
     #[error(transparent)]
     Runtime(#[from] emberling::Error),
@@ -83,6 +97,12 @@ pub enum Error {
     /// The firmware cannot be built or started.
     #[error(transparent)]
     Firmware(#[from] emberling_firmware::Error),
+}
+
+impl From<emberling_device::learn::Error> for Error {
+    fn from(error: emberling_device::learn::Error) -> Self {
+        Self::Learning(error)
+    }
 }
 
 impl From<postcard::Error> for Error {

@@ -20,6 +20,7 @@ mod device;
 mod drift;
 mod error;
 mod key;
+pub mod learn;
 mod log;
 mod pace;
 mod scoring;

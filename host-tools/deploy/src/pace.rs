@@ -27,8 +27,19 @@ impl Pace {
         request: Request,
         body: &[u8],
     ) -> Result<Vec<u8>, Error> {
+        self.request_for(device, request, body, Work::Brief)
+    }
+
+    /// The same, for any kind of work.
+    pub fn request_for(
+        &mut self,
+        device: &mut Device<impl Transport>,
+        request: Request,
+        body: &[u8],
+        work: Work,
+    ) -> Result<Vec<u8>, Error> {
         let (start, retries) = (Instant::now(), device.retries());
-        let reply = device.request(request, body, Work::Brief)?;
+        let reply = device.request(request, body, work)?;
         let smooth = device.retries() == retries && start.elapsed() < Self::QUICK;
         self.count = if smooth { self.most.min(self.count + 1) } else { self.count.div_ceil(2) };
         Ok(reply)

@@ -22,23 +22,29 @@ pub enum Program {
     Server,
     /// The harness around the runtime, for emulated boards.
     Harness,
+    /// The server loop, with learning over the link.
+    Learner,
+    /// The harness around the trainer.
+    Trainer,
 }
 
 impl Program {
     /// Every program.
-    pub const ALL: [Self; 3] = [Self::Server, Self::Harness, Self::Peers];
+    pub const ALL: [Self; 5] = [Self::Server, Self::Harness, Self::Peers, Self::Learner, Self::Trainer];
 
     /// Whether it can be built for `board`. All but the server talk to an emulator.
     pub fn runs_on(self, board: Board) -> bool {
-        board.is_emulated() || (board != Board::Sim && self.selection(board)[1] == "server")
+        board.is_emulated() || (board != Board::Sim && self.selection(board).1 == "server")
     }
 
     /// Its package, its binary, and its features on `board`.
-    fn selection(self, board: Board) -> [&'static str; 3] {
+    fn selection(self, board: Board) -> (&'static str, &'static str, String) {
         match self {
-            Self::Peers => ["emberling-peers", "peers", ""],
-            Self::Server => ["emberling-server", "server", board.name()],
-            Self::Harness => ["emberling-harness", "harness", ""],
+            Self::Peers => ("emberling-peers", "peers", String::new()),
+            Self::Server => ("emberling-server", "server", board.to_string()),
+            Self::Harness => ("emberling-harness", "harness", String::new()),
+            Self::Learner => ("emberling-server", "server", format!("{board},learn")),
+            Self::Trainer => ("emberling-harness", "trainer", String::new()),
         }
     }
 
@@ -46,7 +52,7 @@ impl Program {
     pub fn build(self, board: Board) -> Result<Elf, Error> {
         let target = board.target().ok_or(Error::Simulated)?;
         let cache = emberling_setup::cache_folder()?.join("firmware");
-        let [_, binary, features] = self.selection(board);
+        let (_, binary, features) = self.selection(board);
         let digest = sources::digest(&format!("{features} {target} {:?}", board.rustflags()));
         let cached = cache.join(format!("{board}-{binary}-{digest}.elf"));
         let load = || fs::read(&cached).ok().and_then(|bytes| Elf::parse(board, bytes).ok());
@@ -78,10 +84,10 @@ impl Program {
 
 /// `cargo VERB` for one program on one board, in the workspace `boards`.
 pub fn cargo(verb: &str, boards: &Path, board: Board, program: Program) -> Result<Command, Error> {
-    let [package, binary, features] = program.selection(board);
+    let (package, binary, features) = program.selection(board);
     let mut cargo = Command::new("cargo");
     cargo.current_dir(boards).args([verb, "--quiet", "--release", "--target", board.target().ok_or(Error::Simulated)?]);
-    cargo.args(["--package", package, "--bin", binary, "--features", features]);
+    cargo.args(["--package", package, "--bin", binary, "--features", &features]);
     // What the user has set for other projects would change the code without changing its digest.
     for (name, _) in std::env::vars_os() {
         let is = |prefix: &str| name.to_string_lossy().starts_with(prefix);

@@ -86,6 +86,6 @@ impl Inputs<'_> {
     }
 }
 
-fn float_bytes(numbers: &[f32]) -> Vec<u8> {
+pub(crate) fn float_bytes(numbers: &[f32]) -> Vec<u8> {
     numbers.iter().flat_map(|number| number.to_le_bytes()).collect()
 }

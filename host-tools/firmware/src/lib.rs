@@ -43,7 +43,7 @@ pub use elf::Elf;
 pub use emberling_attachment::Task;
 pub use emulator::Emulator;
 pub use error::Error;
-pub use harness::{Case, Harness, Work};
+pub use harness::{Case, Harness, Step, Steps, Work};
 pub use inputs::{Dense, Inputs};
 pub use probe::probes;
 pub use project::{Platform, Project};

@@ -12,6 +12,8 @@ pub struct Options {
     pub public_key: Option<[u8; 32]>,
     /// Whether the model may be read back.
     pub allow_pull: bool,
+    /// Whether a host may teach the model, which needs no signature. The micro:bit then takes no updates.
+    pub learn: bool,
 }
 
 /// The firmware that serves `image` on `board`.
@@ -19,7 +21,7 @@ pub fn server(board: Board, image: &Image, options: &Options) -> Result<Elf, Err
     if image.precision() != Precision::F32 && image.layout() != board.layout() {
         return Err(Error::Layout { board, layout: image.layout() });
     }
-    let program = Program::Server.build(board)?;
+    let program = if options.learn { Program::Learner } else { Program::Server }.build(board)?;
     let mut attachment = Writer::default();
     attachment.value(&Settings { public_key: options.public_key, allow_pull: options.allow_pull });
     attachment.blob(image.bytes(), ALIGNMENT, 0);

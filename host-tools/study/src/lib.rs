@@ -20,6 +20,7 @@
 
 mod checkpoint;
 pub mod cv;
+mod derived;
 mod error;
 pub mod findings;
 mod quality;
@@ -28,6 +29,7 @@ pub mod rivals;
 mod run;
 
 pub use checkpoint::{expected, make_checkpoint};
+pub use derived::Pulled;
 pub use error::{Error, Result};
 pub use quality::{image_outputs, measure_quality};
 pub use run::{Run, Start};

@@ -31,6 +31,7 @@ fn work(job: &Job, model: &'static [u8], memory: Memory, rows: &mut Rows) -> Res
                 let (_, features, _) = unsafe { input.align_to() };
                 rows.answer(emberling_bench_forward(&mut scorer, Input::Features(features))?);
             }
+            Task::Step => return Err(Error::WrongMagic),
             Task::Record => {
                 let Some(record) = decode(input, memory.scratch) else { return Ok(Report::OutOfMemory) };
                 rows.answer(emberling_bench_score(&mut scorer, record)?.logits());

@@ -1,11 +1,14 @@
 //! Running models on an emulated core with no link in between: for their outputs, or for their cost.
 
 mod run;
+mod steps;
 
 use std::ops::Range;
 
 use emberling::Image;
 use emberling_attachment::{ALIGNMENT, Job, Report, Task, Voice, Writer};
+
+pub use steps::{Step, Steps};
 
 use crate::cost::Tally;
 use crate::trace::Tracer;
@@ -176,6 +179,7 @@ impl Harness {
         let entry = self.program.address_of(match work.task {
             Task::Codes | Task::Features => "emberling_bench_forward",
             Task::Record => "emberling_bench_score",
+            Task::Step => "emberling_bench_step",
         })?;
         let mut tally = Tally::default();
         while tally.calls.len() < work.rows.len() {

@@ -1,0 +1,107 @@
+//! Teaching a device over the link.
+
+mod served;
+mod syllabus;
+
+use emberling::Value;
+use emberling::learn::Label;
+use emberling_device::learn::{self, Command, Part, Report, Status};
+use emberling_device::link::Request;
+
+pub use served::Served;
+pub use syllabus::Syllabus;
+
+use crate::pace::Pace;
+use crate::{Device, Error, Transport, Work};
+
+/// A labelled record.
+#[derive(Clone, Debug)]
+pub struct Example<'a> {
+    /// The raw values.
+    pub record: Vec<Value<'a>>,
+    /// The right answer. A regression's is in the target's units.
+    pub label: Label,
+    /// Examples of one group are all trained on, or all held back.
+    pub group: u32,
+}
+
+/// The most steps in one request. The pace finds how many a board does in a moment.
+const MOST_CALLS: usize = 4096;
+
+impl<T: Transport> Device<T> {
+    /// Where the firmware's learner stands.
+    pub fn learning(&mut self) -> Result<Status, Error> {
+        self.command(Command::Status)
+    }
+
+    /// Runs one round of learning on `examples`. `progress` hears of it as it goes.
+    ///
+    /// Training rows that the replay buffer cannot hold at once pass through it, in every epoch anew.
+    pub fn learn(
+        &mut self,
+        syllabus: &Syllabus,
+        examples: &[Example],
+        mut progress: impl FnMut(&Report),
+    ) -> Result<Report, Error> {
+        let Syllabus { course, training, held_back } = syllabus;
+        self.command(Command::Begin(*course))?;
+        self.teach(Part::HeldBack, held_back.iter().map(|&row| &examples[row]))?;
+        let mut rows = training.iter().map(|&row| &examples[row]).cycle();
+        let (room, mut until_steps) = (course.training_rows as usize, 0u32);
+        let mut pace = Pace::up_to(MOST_CALLS / 16);
+        loop {
+            self.teach(Part::Training, rows.by_ref().take(room))?;
+            until_steps = if room < training.len() { until_steps.saturating_add(room as u32) } else { u32::MAX };
+            // The device also copies the weights in the first call, and checks them in the last.
+            let mut status = self.command(Command::Work { calls: 1, until_steps })?;
+            while status.report.kept.is_none() && !status.wants_rows {
+                progress(&status.report);
+                let work = postcard::to_allocvec(&Command::Work { calls: 16 * pace.count as u16, until_steps })?;
+                status = decode(&pace.request_for(self, Request::Learn, &work, Work::Long)?)?;
+            }
+            if status.report.kept.is_some() {
+                return Ok(status.report);
+            }
+            if status.report.steps < until_steps {
+                return Err(Error::MalformedReply);
+            }
+        }
+    }
+
+    /// Reads the overlay of learned weights, if the firmware allows that. It is empty if none serves.
+    pub fn pull_overlay(&mut self) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        // No overlay has more than eight times the bytes of its image, whose weights take at least four bits.
+        while bytes.len() <= 9 * self.info().image_bytes as usize + 1024 {
+            let piece = self.request(Request::PullLearned { offset: bytes.len() as u32 }, &[], Work::Brief)?;
+            if piece.is_empty() {
+                return Ok(bytes);
+            }
+            bytes.extend(piece);
+        }
+        Err(Error::MalformedReply)
+    }
+
+    fn teach<'a>(&mut self, part: Part, examples: impl Iterator<Item = &'a Example<'a>>) -> Result<(), Error> {
+        let (command, mut pace) = (postcard::to_allocvec(&Command::Teach(part))?, Pace::up_to(usize::MAX));
+        let mut rows = examples.map(|example| postcard::to_allocvec(&(example.label, &example.record))).peekable();
+        while let Some(first) = rows.next() {
+            let mut body = [command.clone(), first?].concat();
+            for _ in 1..pace.count {
+                let fits = |next: &Vec<u8>| body.len() + next.len() <= self.body_bytes();
+                let Some(next) = rows.next_if(|next| next.as_ref().is_ok_and(fits)) else { break };
+                body.extend(next?);
+            }
+            decode(&pace.request(self, Request::Learn, &body)?)?;
+        }
+        Ok(())
+    }
+
+    fn command(&mut self, command: Command) -> Result<Status, Error> {
+        decode(&self.request(Request::Learn, &postcard::to_allocvec(&command)?, Work::Long)?)
+    }
+}
+
+fn decode(reply: &[u8]) -> Result<Status, Error> {
+    Ok(postcard::from_bytes::<Result<Status, learn::Error>>(reply)??)
+}

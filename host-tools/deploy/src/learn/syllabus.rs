@@ -1,0 +1,63 @@
+//! Dividing examples into those that train and those that judge, to suit a device's memory.
+
+use std::collections::BTreeMap;
+
+use emberling::Image;
+use emberling::learn::{Gate, Shuffle};
+use emberling_device::learn::Course;
+
+use super::Example;
+use crate::Error;
+
+const LEAST_HELD_BACK: usize = Gate::LEAST_ROWS as usize;
+/// More than this would tell candidates apart no better, and make every check slower.
+const MOST_HELD_BACK: usize = 2_000;
+/// Checks that come more often than this measure noise, and may each cost a save.
+const LEAST_CHECK_STEPS: usize = 500;
+
+/// A course, and the examples in each part of it, by index.
+#[derive(Clone, Debug)]
+pub struct Syllabus {
+    /// With the sizes of the replay buffer filled in.
+    pub course: Course,
+    /// In the order in which they are sent.
+    pub training: Vec<usize>,
+    /// They never send a gradient.
+    pub held_back: Vec<usize>,
+}
+
+impl Syllabus {
+    /// Holds back a fifth of `examples`, in whole groups, or as many as `memory_bytes` has room for. The candidate is
+    /// checked once an epoch.
+    pub fn new(course: Course, image: &Image, examples: &[Example], memory_bytes: usize) -> Result<Self, Error> {
+        let bytes = |training_rows: usize, held_back_rows: usize| {
+            Course { training_rows: training_rows as u32, held_back_rows: held_back_rows as u32, ..course }.ram_bytes(image)
+        };
+        // Where even the least does not fit, the device says so, with the exact need.
+        let room = (memory_bytes.saturating_sub(bytes(0, 0)?) / (bytes(0, 1)? - bytes(0, 0)?)).max(LEAST_HELD_BACK + 1);
+        // Training rows can pass through a small buffer, but held-back ones must all stay.
+        let most = (room * 2 / 3).clamp(LEAST_HELD_BACK, MOST_HELD_BACK);
+        let wanted = (examples.len() / 5).clamp(LEAST_HELD_BACK, most);
+
+        let mut groups = BTreeMap::<u32, Vec<usize>>::new();
+        examples.iter().enumerate().for_each(|(row, example)| groups.entry(example.group).or_default().push(row));
+        let groups: Vec<_> = groups.into_values().collect();
+        let (mut training, mut held_back) = (Vec::new(), Vec::new());
+        for group in Shuffle::new(groups.len() as u32, course.seed) {
+            if held_back.len() < wanted { &mut held_back } else { &mut training }.extend(&groups[group as usize]);
+        }
+        held_back.truncate(most);
+        if training.is_empty() {
+            return Err(Error::TooFewExamples { rows: examples.len(), groups: groups.len() });
+        }
+        let training: Vec<_> = Shuffle::new(training.len() as u32, !course.seed).map(|at| training[at as usize]).collect();
+        let course = Course {
+            training_rows: training.len().min(room - held_back.len()) as u32,
+            held_back_rows: held_back.len() as u32,
+            round_rows: 1,
+            check_steps: training.len().max(LEAST_CHECK_STEPS) as u32,
+            ..course
+        };
+        Ok(Self { course, training, held_back })
+    }
+}

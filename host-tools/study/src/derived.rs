@@ -1,0 +1,57 @@
+//! From the model that a device serves to a checkpoint that can be exported again.
+
+use emberling::{Head, Image};
+use emberling_data::features::standardize;
+use emberling_data::metrics::calibrate;
+use emberling_data::{Rows, Targets};
+use emberling_model::{Calibration, Checkpoint, Network, Origin, Provenance};
+use emberling_table::Table;
+
+use crate::{Result, expected, measure_quality};
+
+/// A model as it was read back from a device.
+pub struct Pulled<'a> {
+    /// The device's image, for its plan and its names.
+    pub image: Image<'a>,
+    /// Its layers, with whatever it learned.
+    pub network: Network,
+    /// What their outputs mean.
+    pub head: Head,
+}
+
+impl Pulled<'_> {
+    /// A checkpoint with activation ranges from `rows` of `table`, which should be like those that the device sees.
+    ///
+    /// `judged` are labelled rows that sent no gradient. With them, probabilities are calibrated anew and each precision
+    /// is measured.
+    pub fn derive(self, table: &Table, rows: &[u32], judged: Option<(&[u32], &Targets)>) -> Result<Checkpoint> {
+        let Self { image, network, head } = self;
+        let plan = image.plan();
+        let features = |rows: &[u32]| standardize(&plan, table, &Rows::new(rows.to_vec()));
+        let columns: Vec<_> = plan.columns().map(|column| plan.name(&column)).collect();
+        let name = |(number, slot): (usize, u16)| {
+            columns.get(usize::from(slot)).map_or_else(|| format!("feature {number}"), |&name| name.to_owned())
+        };
+        let mut checkpoint = Checkpoint {
+            calibration: Calibration::measure(&network, &plan, &features(rows)?.values),
+            network,
+            plan: postcard::to_allocvec(&plan).expect("plain data serializes"),
+            feature_names: (1..).zip(plan.features().map(|feature| feature.slot)).map(name).collect(),
+            head,
+            target: image.target().to_owned(),
+            labels: image.labels().iter().map(str::to_owned).collect(),
+            id_column: image.id_column().map(str::to_owned),
+            quality: Vec::new(),
+            expected: image.expected(),
+            provenance: Provenance { origin: Origin::Derived, data_digest: table.digest(), ..Provenance::default() },
+        };
+        if let Some((rows, truth)) = judged {
+            let features = features(rows)?;
+            let outputs = emberling_train::outputs(&checkpoint.network, &features.values);
+            checkpoint.head = calibrate(head, &outputs, truth);
+            checkpoint.expected = Some(expected(checkpoint.head, &outputs, &features.flags));
+            checkpoint.quality = measure_quality(&checkpoint, table, rows, truth)?;
+        }
+        Ok(checkpoint)
+    }
+}
