@@ -27,6 +27,9 @@ pub struct Args {
     /// Save a firmware that runs the rows by itself, and exits with success only if its outputs equal the host's
     #[arg(long, value_name = "FILE", conflicts_with = "port")]
     elf: Option<PathBuf>,
+    /// Measure one step of training on all layers, in place of scoring
+    #[arg(long, value_enum, value_name = "OPTIMIZER", conflicts_with = "port")]
+    step: Option<super::learn::Optimizer>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -60,6 +63,11 @@ pub fn run(args: Args) -> Result<()> {
     let image = args.model.image(args.board.board.layout())?;
     let (table, rows) = args.rows.read(Part::Test)?;
     let rows = if args.rows.rows.is_some() { rows } else { rows.min(DEFAULT_ROWS) };
+    if let Some(step) = args.step {
+        let report =
+            super::learn::step::measure(&image.image(), args.board.board, step, &table, rows, args.elf.as_deref())?;
+        return args.output.print(&report, &report);
+    }
     if args.board.port.is_some() {
         let timed = time(&image.image(), &args.board, &table, rows)?;
         return args.output.print(&timed, &timed);

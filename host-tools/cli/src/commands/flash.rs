@@ -25,6 +25,9 @@ pub struct Args {
     /// The debug probe, where several are plugged in
     #[arg(long, value_name = "VID:PID[:SERIAL]", conflicts_with = "out")]
     probe: Option<String>,
+    /// Let anyone on the link teach the model with `emberling learn`, or reset it. The micro:bit then takes no updates
+    #[arg(long)]
+    learn: bool,
     #[command(flatten)]
     permissions: PermissionArgs,
     #[command(flatten)]
@@ -52,7 +55,7 @@ impl PermissionArgs {
         if is_new {
             note(format_args!("Created the signing key {}. Keep a copy: updates need it.", path.display()));
         }
-        Ok((Options { public_key, allow_pull: self.allow_pull }, path))
+        Ok((Options { public_key, allow_pull: self.allow_pull, ..Options::default() }, path))
     }
 }
 
@@ -70,7 +73,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let image = args.model.precision.image_to_ship(&args.model.load()?, board.layout())?;
     let (options, key) = args.permissions.options()?;
-    let firmware = emberling_firmware::server(board, &image.image(), &options)?;
+    let firmware = emberling_firmware::server(board, &image.image(), &Options { learn: args.learn, ..options })?;
     let done = match &args.out {
         Some(path) => save(&firmware, path).map(|()| format!("Wrote {} for {board}", path.display()))?,
         None => firmware.download(args.probe.as_deref()).map(|()| format!("Programmed {board}"))?,
@@ -79,6 +82,11 @@ pub fn run(args: Args) -> Result<()> {
     let elf = emberling_setup::cache_folder()?.join("firmware").join(format!("flashed-{board}"));
     firmware.save(&elf)?;
     let (code_bytes, image_bytes) = (firmware.program_bytes(), image.bytes().len());
+    let updates = if args.learn && board == Board::Microbit {
+        "It takes no updates, as learning leaves no RAM to check a signature".to_owned()
+    } else {
+        format!("It takes updates signed with {}", key.display())
+    };
     args.output.print(
         &json!({
             "board": board.name(), "file": args.out, "code_bytes": code_bytes, "image_bytes": image_bytes,
@@ -86,9 +94,8 @@ pub fn run(args: Args) -> Result<()> {
         }),
         format_args!(
             "{done}: {code_bytes} bytes of firmware and {image_bytes} of model\n\
-             It takes updates signed with {}\n\
+             {updates}\n\
              Read its log with `emberling logs --port PORT --elf {}`",
-            key.display(),
             elf.display()
         ),
     )

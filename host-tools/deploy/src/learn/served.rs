@@ -35,7 +35,10 @@ impl<'a> Served<'a> {
     }
 
     /// Scores records in order.
-    pub fn score_all<'v>(&self, records: impl IntoIterator<Item = impl AsRef<[Value<'v>]>>) -> Result<Vec<Scored>, Error> {
+    pub fn score_all<'v>(
+        &self,
+        records: impl IntoIterator<Item = impl AsRef<[Value<'v>]>>,
+    ) -> Result<Vec<Scored>, Error> {
         let (mut arena, records) = (vec![0; self.image.ram_bytes()], records.into_iter());
         let Some((tail, parameters)) = &self.learned else {
             let mut scorer = Scorer::new(&self.image, &mut arena)?;

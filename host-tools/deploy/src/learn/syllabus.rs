@@ -31,7 +31,8 @@ impl Syllabus {
     /// checked once an epoch.
     pub fn new(course: Course, image: &Image, examples: &[Example], memory_bytes: usize) -> Result<Self, Error> {
         let bytes = |training_rows: usize, held_back_rows: usize| {
-            Course { training_rows: training_rows as u32, held_back_rows: held_back_rows as u32, ..course }.ram_bytes(image)
+            Course { training_rows: training_rows as u32, held_back_rows: held_back_rows as u32, ..course }
+                .ram_bytes(image)
         };
         // Where even the least does not fit, the device says so, with the exact need.
         let room = (memory_bytes.saturating_sub(bytes(0, 0)?) / (bytes(0, 1)? - bytes(0, 0)?)).max(LEAST_HELD_BACK + 1);
@@ -50,7 +51,8 @@ impl Syllabus {
         if training.is_empty() {
             return Err(Error::TooFewExamples { rows: examples.len(), groups: groups.len() });
         }
-        let training: Vec<_> = Shuffle::new(training.len() as u32, !course.seed).map(|at| training[at as usize]).collect();
+        let training: Vec<_> =
+            Shuffle::new(training.len() as u32, !course.seed).map(|at| training[at as usize]).collect();
         let course = Course {
             training_rows: training.len().min(room - held_back.len()) as u32,
             held_back_rows: held_back.len() as u32,

@@ -56,7 +56,13 @@ impl Steps {
 
     /// As a job for the harness.
     pub fn work(&self) -> Work<'_> {
-        Work { task: Task::Step, model: &self.model, rows: self.rows.clone(), arena_bytes: self.arena_bytes, offsets: [0; 2] }
+        Work {
+            task: Task::Step,
+            model: &self.model,
+            rows: self.rows.clone(),
+            arena_bytes: self.arena_bytes,
+            offsets: [0; 2],
+        }
     }
 }
 

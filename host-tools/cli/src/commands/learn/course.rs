@@ -43,10 +43,15 @@ impl CourseArgs {
     /// The course, but for the sizes that follow from the table and the board.
     pub fn course(&self) -> anyhow::Result<Course> {
         let plain = self.optimizer.settings();
-        let settings =
-            Settings { rate: self.rate.unwrap_or(plain.rate), weight_decay: self.weight_decay, batch: self.batch.get(), ..plain };
+        let settings = Settings {
+            rate: self.rate.unwrap_or(plain.rate),
+            weight_decay: self.weight_decay,
+            batch: self.batch.get(),
+            ..plain
+        };
         settings.check()?;
-        let (layers, patience) = if self.from_scratch { (Layers::All, 12) } else { (Layers::HEAD, Course::DEFAULT.patience) };
+        let (layers, patience) =
+            if self.from_scratch { (Layers::All, 12) } else { (Layers::HEAD, Course::DEFAULT.patience) };
         Ok(Course {
             layers: self.layers.unwrap_or(layers),
             settings,
@@ -74,7 +79,9 @@ impl Optimizer {
         let sgd = Course::DEFAULT.settings;
         match self {
             Self::Sgd => sgd,
-            Self::Momentum => Settings { optimizer: learn::Optimizer::Momentum(MOMENTUM), rate: sgd.rate / 10.0, ..sgd },
+            Self::Momentum => {
+                Settings { optimizer: learn::Optimizer::Momentum(MOMENTUM), rate: sgd.rate / 10.0, ..sgd }
+            }
             Self::Adam => Settings::adam(0.001),
         }
     }
@@ -84,7 +91,12 @@ fn layers(text: &str) -> Result<Layers, &'static str> {
     match text {
         "head" => Ok(Layers::HEAD),
         "all" => Ok(Layers::All),
-        _ => text.parse().ok().filter(|&count| count > 0).map(Layers::Last).ok_or("expected head, all or a number of layers"),
+        _ => text
+            .parse()
+            .ok()
+            .filter(|&count| count > 0)
+            .map(Layers::Last)
+            .ok_or("expected head, all or a number of layers"),
     }
 }
 

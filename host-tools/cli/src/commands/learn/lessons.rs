@@ -29,7 +29,8 @@ impl<'a> Lessons<'a> {
             Targets::Numbers(numbers) => Label::Number(numbers[at]),
             Targets::Binary(labels) | Targets::Classes { labels, .. } => Label::Class(labels[at] as u16),
         };
-        let example = |(at, &row)| Example { record: verify::record(&records, row as usize), label: label(at), group: row };
+        let example =
+            |(at, &row)| Example { record: verify::record(&records, row as usize), label: label(at), group: row };
         let examples = rows.iter().enumerate().map(example).collect();
         Ok(Self { table, truth: truth.select(&Vec::from_iter(0..rows.len() as u32)), rows, examples })
     }
@@ -40,7 +41,10 @@ impl<'a> Lessons<'a> {
         let ids = Vec::from_iter(image.id_column().and_then(|name| table.find(name).ok()));
         let inputs = plan.columns().filter_map(|column| table.find(plan.name(&column)).ok()).collect();
         let groups = Groups::find(table, &self.rows, &ids, inputs)?;
-        self.examples.iter_mut().zip(&self.rows).for_each(|(example, &row)| example.group = groups.of_row[row as usize]);
+        self.examples
+            .iter_mut()
+            .zip(&self.rows)
+            .for_each(|(example, &row)| example.group = groups.of_row[row as usize]);
         Ok(groups.describe())
     }
 

@@ -66,7 +66,10 @@ pub fn run(args: Args) -> Result<()> {
     lessons.find_groups(&bytes.image())?.into_iter().for_each(note);
     let test = args.test.as_ref().or(Some(&args.rows.data.data).filter(|path| path.is_dir() && has_test_files(path)));
     let test = test.map(|path| Table::read(path, Part::Test, &args.rows.data.dialect.dialect())).transpose()?;
-    let test = test.as_ref().map(|test| Lessons::read(&bytes.image(), test, test.rows(), args.target.as_deref())).transpose()?;
+    let test = test
+        .as_ref()
+        .map(|test| Lessons::read(&bytes.image(), test, test.rows(), args.target.as_deref()))
+        .transpose()?;
 
     let blank = course.from_scratch && args.board.port.is_none();
     if blank {
@@ -86,7 +89,10 @@ pub fn run(args: Args) -> Result<()> {
     spinner.finish_and_clear();
     let (report, served) = (report?, Served::new(&image, &device.pull_overlay()?)?);
     let compared = || held_back.examples.iter().take(COMPARED_ROWS).map(|example| &example.record);
-    ensure!(device.score_all(compared())? == served.score_all(compared())?, "the device scores otherwise than the weights that it gave back");
+    ensure!(
+        device.score_all(compared())? == served.score_all(compared())?,
+        "the device scores otherwise than the weights that it gave back"
+    );
 
     let (kept, after) = (report.kept == Some(true), measured.measure(&served)?);
     let checkpoint = match model {
@@ -96,7 +102,8 @@ pub fn run(args: Args) -> Result<()> {
             let judged = kept.then_some((held_back.rows.as_slice(), &held_back.truth));
             let mut derived = pulled(&image, &served)?.derive(&table, &lessons.rows, judged)?;
             derived.provenance.seed = course.seed.into();
-            derived.provenance.metrics = after.named().into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+            derived.provenance.metrics =
+                after.named().into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
             if let Model::Checkpoint(parent) = model {
                 derived.feature_names = parent.feature_names;
             }
@@ -127,7 +134,8 @@ pub fn run(args: Args) -> Result<()> {
 
 /// The checkpoint of what a device serves, calibrated on `table`. Without labels there, its probabilities stay the device's.
 pub fn derive(image: &Image, served: &Served, table: &Table) -> Result<Checkpoint> {
-    let labelled = table.find(image.target()).is_ok().then(|| Lessons::read(image, table, table.rows(), None)).transpose()?;
+    let labelled =
+        table.find(image.target()).is_ok().then(|| Lessons::read(image, table, table.rows(), None)).transpose()?;
     let judged = labelled.as_ref().map(|lessons| (lessons.rows.as_slice(), &lessons.truth));
     Ok(pulled(image, served)?.derive(table, &Vec::from_iter(0..table.rows() as u32), judged)?)
 }
@@ -147,11 +155,17 @@ fn knowing_nothing(image: &Image, lessons: &Lessons) -> Result<ImageBytes> {
 }
 
 fn has_test_files(folder: &std::path::Path) -> bool {
-    folder.read_dir().into_iter().flatten().flatten().any(|file| file.file_name().as_encoded_bytes().starts_with(b"t10k-"))
+    folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .any(|file| file.file_name().as_encoded_bytes().starts_with(b"t10k-"))
 }
 
 fn connect(args: &Args, image: &Image) -> Result<Device> {
-    let mut device = args.board.connect_with(image, &Options { learn: true, allow_pull: true, ..Options::default() })?;
+    let mut device =
+        args.board.connect_with(image, &Options { learn: true, allow_pull: true, ..Options::default() })?;
     if !device.info().learns {
         bail!("{}; flash it with --learn and --allow-pull", Refusal::LearningOff);
     }

@@ -31,7 +31,14 @@ pub struct Report {
 }
 
 /// Trains on the first `rows` of `table` under QEMU's trace. With `elf`, it also saves the firmware there.
-pub fn measure(image: &Image, board: Board, step: Optimizer, table: &Table, rows: usize, elf: Option<&Path>) -> Result<Report> {
+pub fn measure(
+    image: &Image,
+    board: Board,
+    step: Optimizer,
+    table: &Table,
+    rows: usize,
+    elf: Option<&Path>,
+) -> Result<Report> {
     let emulated = board.stand_in().unwrap_or(board);
     if emulated != board {
         note(format_args!("QEMU has no {board}, so this is {emulated}"));

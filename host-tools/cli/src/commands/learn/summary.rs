@@ -70,8 +70,11 @@ impl From<Report> for Round {
             standard_errors: if paired.gain == 0.0 { 0.0 } else { paired.gain / best.standard_error(paired) },
             beaten: best.beats(paired),
         };
-        let gate = (best_check > 0)
-            .then(|| Verdict { loss: best.loss, serving: rival(best.serving), constant: rival(best.constant) });
+        let gate = (best_check > 0).then(|| Verdict {
+            loss: best.loss,
+            serving: rival(best.serving),
+            constant: rival(best.constant),
+        });
         Self { steps, refused_steps, epochs_run: checks, best_epoch: best_check, saves, erased_pages, gate }
     }
 }
@@ -87,7 +90,13 @@ impl fmt::Display for Summary {
             writeln!(f, "{refused_steps} steps were not finite and changed nothing; try a lower --rate.")?;
         }
         if let Some(Verdict { loss, serving, constant }) = gate {
-            writeln!(f, "\n{:<30}{:>12}{:>28}", format!("On {} held-back rows", rows.held_back), "loss", "gain, in standard errors")?;
+            writeln!(
+                f,
+                "\n{:<30}{:>12}{:>28}",
+                format!("On {} held-back rows", rows.held_back),
+                "loss",
+                "gain, in standard errors"
+            )?;
             writeln!(f, "{:<30}{:>12}", format!("Candidate, at epoch {best_epoch}"), figure(f64::from(*loss)))?;
             for (name, rival) in [("Serving model", serving), ("Constant predictor", constant)] {
                 writeln!(f, "{name:<30}{:>12}{:>28.1}", figure(f64::from(rival.loss)), rival.standard_errors)?;
@@ -101,7 +110,10 @@ impl fmt::Display for Summary {
         if *kept {
             write!(f, "\nKept: the candidate now serves. Wrote it to {path}")
         } else {
-            write!(f, "\nNot kept: a candidate must gain {needed} standard errors on both. Wrote the unchanged model to {path}")
+            write!(
+                f,
+                "\nNot kept: a candidate must gain {needed} standard errors on both. Wrote the unchanged model to {path}"
+            )
         }
     }
 }
