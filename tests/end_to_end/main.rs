@@ -3,6 +3,7 @@
 mod backends;
 mod cv;
 mod device;
+mod embedding;
 mod export;
 mod findings;
 mod firmware;

@@ -1,0 +1,151 @@
+//! Opening a model inside the caller's arena, and scoring with it.
+
+use core::ffi::c_char;
+use core::{ptr, slice};
+
+use emberling::{Image, Names, Plan, Value};
+
+use crate::status::Status;
+
+/// The most pointer-sized words that a scorer's own state takes in its arena.
+pub const SCORER_WORDS: usize = 40;
+/// The most pointer-sized words that each column's value takes there.
+pub const VALUE_WORDS: usize = 3;
+/// No column, feature or class.
+pub const NONE: i32 = -1;
+
+/// An open model, and the record that is being filled in. It lives in its arena, and one thread at a time may use it.
+pub struct Scorer {
+    runtime: emberling::Scorer<'static>,
+    pub(crate) plan: Plan<'static>,
+    labels: Names<'static>,
+    pub(crate) record: &'static mut [Value<'static>],
+}
+
+const _: () = {
+    assert!(size_of::<Scorer>() + align_of::<Scorer>() <= SCORER_WORDS * size_of::<usize>());
+    assert!(size_of::<Value>() <= VALUE_WORDS * size_of::<usize>() && align_of::<Value>() <= align_of::<Scorer>());
+};
+
+/// A model's answer. Its pointers hold until the scorer is next used.
+#[repr(C)]
+pub struct Score {
+    /// The network's outputs.
+    pub logits: *const f32,
+    /// How many there are.
+    pub logit_count: usize,
+    /// The name of the predicted class, or null.
+    pub label: *const c_char,
+    /// Its index, or `EMBERLING_NONE`.
+    pub prediction: i32,
+    /// The calibrated probability of the positive class among two, or of the predicted class among more; else NaN.
+    pub probability: f32,
+    /// A regression's answer in the target's units; else NaN.
+    pub value: f32,
+    /// The first column that was not set, or `EMBERLING_NONE`.
+    pub missing: i32,
+    /// The first column with a category that training never saw, or `EMBERLING_NONE`.
+    pub unknown: i32,
+    /// The first feature that was clipped to its training bounds, or `EMBERLING_NONE`.
+    pub clipped: i32,
+}
+
+unsafe fn open_image(image: *const u8, length: usize) -> Result<Image<'static>, Status> {
+    let image = ptr::NonNull::new(image.cast_mut()).ok_or(Status::NullPointer)?;
+    // SAFETY: the caller gives `length` readable bytes that stay as they are.
+    Ok(Image::open(unsafe { slice::from_raw_parts(image.as_ptr(), length) })?)
+}
+
+/// The bytes that come before the runtime's own buffer, with room to align them.
+fn state_bytes(image: &Image) -> usize {
+    align_of::<Scorer>() - 1 + size_of::<Scorer>() + image.plan().columns().count() * size_of::<Value>()
+}
+
+/// Checks an image, and gives the size of the arena that it needs.
+///
+/// # Safety
+///
+/// `image` points to `length` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn emberling_arena_bytes(image: *const u8, length: usize, bytes: Option<&mut usize>) -> Status {
+    Status::of(|| {
+        // SAFETY: as this function requires.
+        let image = unsafe { open_image(image, length) }?;
+        *bytes.ok_or(Status::NullPointer)? = state_bytes(&image) + image.ram_bytes();
+        Ok(())
+    })
+}
+
+/// Checks an image, and prepares to score with it. The arena may have any alignment. Nothing needs to be closed.
+///
+/// # Safety
+///
+/// `image` points to `length` bytes and `arena` to `arena_bytes` others. While the scorer is in use, both stay where
+/// they are, nothing writes to the image, and nothing else touches the arena.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn emberling_open(
+    image: *const u8,
+    length: usize,
+    arena: *mut u8,
+    arena_bytes: usize,
+    scorer: Option<&mut *mut Scorer>,
+) -> Status {
+    Status::of(|| {
+        let scorer = scorer.ok_or(Status::NullPointer)?;
+        *scorer = ptr::null_mut();
+        // SAFETY: as this function requires.
+        let image = unsafe { open_image(image, length) }?;
+        if arena.is_null() {
+            return Err(Status::NullPointer);
+        }
+        let (plan, start) = (image.plan(), state_bytes(&image));
+        let buffer_bytes = arena_bytes.checked_sub(start).ok_or(Status::ArenaTooSmall)?;
+        // SAFETY: the aligned state, then the values, lie within the first `start` bytes, and the buffer after them.
+        // Each is written before it is read.
+        unsafe {
+            arena.add(start).write_bytes(0, buffer_bytes);
+            let runtime = emberling::Scorer::new(&image, slice::from_raw_parts_mut(arena.add(start), buffer_bytes))?;
+            let state = arena.add(arena.addr().wrapping_neg() % align_of::<Scorer>()).cast::<Scorer>();
+            let (values, columns) = (state.add(1).cast::<Value>(), plan.columns().count());
+            (0..columns).for_each(|column| values.add(column).write(Value::Missing));
+            state.write(Scorer {
+                runtime,
+                plan,
+                labels: image.labels(),
+                record: slice::from_raw_parts_mut(values, columns),
+            });
+            *scorer = state;
+        }
+        Ok(())
+    })
+}
+
+/// Scores the values that were set, and then forgets them, so that none can leak into the next record.
+/// A column that was not set is missing.
+#[unsafe(no_mangle)]
+pub extern "C" fn emberling_score(scorer: Option<&mut Scorer>, score: Option<&mut Score>) -> Status {
+    Status::of(|| {
+        let (scorer, score) = scorer.zip(score).ok_or(Status::NullPointer)?;
+        let found = scorer.runtime.score(scorer.record);
+        scorer.record.fill(Value::Missing);
+        let found = found?;
+        let (class, flags, index) = (found.class(), found.flags(), |index: Option<u16>| index.map_or(NONE, i32::from));
+        *score = Score {
+            logits: found.logits().as_ptr(),
+            logit_count: found.logits().len(),
+            label: c_name(class.and_then(|class| scorer.labels.get(class))),
+            prediction: class.map_or(NONE, |class| class as i32),
+            probability: found.probability().unwrap_or(f32::NAN),
+            value: found.value().unwrap_or(f32::NAN),
+            missing: index(flags.missing),
+            unknown: index(flags.unknown),
+            clipped: index(flags.clipped),
+        };
+        Ok(())
+    })
+}
+
+/// A name inside an image is followed by a zero byte. An empty one may stand for a name that could not be read.
+pub(crate) fn c_name(name: Option<&str>) -> *const c_char {
+    name.map_or(ptr::null(), |name| if name.is_empty() { c"".as_ptr() } else { name.as_ptr().cast() })
+}
