@@ -48,7 +48,20 @@ fn churn_reaches_its_reference_over_five_seeds() {
     let Some(first) = trained(Dataset::Churn) else { return };
     let folder = TempDir::new().unwrap();
     let train = |seed: &str| {
-        emberling!("train", "churn", "--data", first.data, "--backend", "cpu", "--seed", seed, "--out", folder.path(), "--json").json()
+        emberling!(
+            "train",
+            "churn",
+            "--data",
+            first.data,
+            "--backend",
+            "cpu",
+            "--seed",
+            seed,
+            "--out",
+            folder.path(),
+            "--json"
+        )
+        .json()
     };
     let runs: Vec<_> = std::iter::once(first.summary.clone()).chain(["1", "2", "3", "4"].map(train)).collect();
     runs.iter().for_each(|summary| assert_shape(summary, 52_609, [4_508, 1_126, 1_409]));
@@ -71,7 +84,8 @@ fn concrete_is_reported_in_megapascals_and_its_mixes_are_found_unaided() {
     assert!((4.0..8.0).contains(&number(&concrete.summary, "test.rmse")));
 
     let (folder, target) = (TempDir::new().unwrap(), checkpoint(&concrete.folder).target);
-    let bare = emberling!("train", concrete.data, "--target", target, "--backend", "cpu", "--out", folder.path(), "--json");
+    let bare =
+        emberling!("train", concrete.data, "--target", target, "--backend", "cpu", "--out", folder.path(), "--json");
     assert_eq!(bare.json()["grouped_by"], concrete.summary["grouped_by"]);
     assert!(bare.stderr.contains("428 groups: rows that differ only in \"Age (day)\""), "{}", bare.stderr);
 }
@@ -90,13 +104,20 @@ fn one_wild_age_does_not_spoil_int8() {
             columns[7][split.train[0] as usize] = 9_999.0;
         }
         let csv = |name, rows: &[u32]| {
-            let line = |&row: &u32| columns.iter().map(|values| values[row as usize].to_string()).collect::<Vec<_>>().join("\t") + "\n";
+            let line = |&row: &u32| {
+                columns.iter().map(|values| values[row as usize].to_string()).collect::<Vec<_>>().join("\t") + "\n"
+            };
             write(&folder, name, table.names().join("\t") + "\n" + &rows.iter().map(line).collect::<String>())
         };
         let (all, test) = (csv("all.tsv", &source.labelled.rows), csv("test.tsv", &test_rows));
         emberling!("train", "concrete", "--data", all, "--backend", "cpu", "--out", folder.path()).text();
         let model = folder.path().join("model.ckpt");
-        let rmse = |precision| number(&emberling!("eval", model, "--data", test, "--precision", precision, "--json").json(), "metrics.rmse");
+        let rmse = |precision| {
+            number(
+                &emberling!("eval", model, "--data", test, "--precision", precision, "--json").json(),
+                "metrics.rmse",
+            )
+        };
         assert!(rmse("int8") <= 1.02 * rmse("f32") && rmse("f32") < 8.0, "{} and {}", rmse("int8"), rmse("f32"));
     }
 }
@@ -106,7 +127,8 @@ fn the_written_recipe_gives_the_same_checkpoint_on_any_thread_count() {
     let folder = TempDir::new().unwrap();
     let (first, second) = (folder.path().join("first"), folder.path().join("second"));
     let data = look_alike().data;
-    emberling!("train", data, "--target", "churn", "--seed", "5", "--epochs", "9", "--backend", "cpu", "--out", first).text();
+    emberling!("train", data, "--target", "churn", "--seed", "5", "--epochs", "9", "--backend", "cpu", "--out", first)
+        .text();
     for run in [first, look_alike().folder] {
         emberling!("train", run.join("recipe.toml"), "--threads", "1", "--backend", "cpu", "--out", second).text();
         assert!(fs::read(run.join("model.ckpt")).unwrap() == fs::read(second.join("model.ckpt")).unwrap());
@@ -122,10 +144,21 @@ fn test_rows_change_nothing_in_the_model() {
     let (mut lines, other): (Vec<_>, Vec<_>) = (text.lines().map(str::to_owned).collect(), other.lines().collect());
     // The labels stay, because the split is stratified by them.
     for line in test_rows.iter().map(|&row| row as usize + 1) {
-        lines[line] = format!("{},{}", other[line].rsplit_once(',').unwrap().0, lines[line].rsplit_once(',').unwrap().1);
+        lines[line] =
+            format!("{},{}", other[line].rsplit_once(',').unwrap().0, lines[line].rsplit_once(',').unwrap().1);
     }
     let data = write(&folder, "changed.csv", lines.join("\n"));
-    emberling!("train", original.folder.join("recipe.toml"), "--data", data, "--backend", "cpu", "--out", folder.path()).text();
+    emberling!(
+        "train",
+        original.folder.join("recipe.toml"),
+        "--data",
+        data,
+        "--backend",
+        "cpu",
+        "--out",
+        folder.path()
+    )
+    .text();
 
     let (before, after) = (checkpoint(&original.folder), checkpoint(&folder));
     assert_ne!(before.provenance.metrics, after.provenance.metrics);
@@ -137,7 +170,8 @@ fn test_rows_change_nothing_in_the_model() {
 fn an_interruption_keeps_the_best_weights_and_harms_no_earlier_model() {
     let (earlier, folder) = (look_alike(), TempDir::new().unwrap());
     let recipe = fs::read_to_string(earlier.folder.join("recipe.toml")).unwrap();
-    let endless = write(&folder, "endless.toml", recipe.replace("epochs = 60", "epochs = 1000000").replace("patience = 25", ""));
+    let endless =
+        write(&folder, "endless.toml", recipe.replace("epochs = 60", "epochs = 1000000").replace("patience = 25", ""));
     let out = folder.path().join("out");
     let interrupt = || {
         let mut train = command();
@@ -145,7 +179,13 @@ fn an_interruption_keeps_the_best_weights_and_harms_no_earlier_model() {
         let mut child = train.spawn().unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
         assert!(lines.any(|line| line.starts_with("epoch 1/")));
-        assert!(std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+        assert!(
+            std::process::Command::new("sh")
+                .args(["-c", &format!("kill -INT {}", child.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
         let last = lines.last().unwrap();
         assert_eq!(child.wait().unwrap().code(), Some(1), "{last}");
         last
@@ -181,4 +221,18 @@ fn awkward_columns_give_a_sound_model() {
         assert!(number(&run.json(), "test.accuracy") > 0.9, "{}", run.stdout);
         assert!(run.stderr.contains(note), "{}", run.stderr);
     }
+}
+
+#[test]
+fn the_demo_runs_without_the_real_table_and_says_so() {
+    let folder = TempDir::new().unwrap();
+    let mut demo = command();
+    demo.args(["demo", "--json", "--out"]).arg(folder.path()).env_remove("EMBERLING_DATA");
+    let demo = crate::harness::run(&mut demo);
+    let result = demo.json();
+    // A user who has downloaded the table has it in the cache.
+    let is_cached = datasets::cache().is_some_and(|cache| cache.join("Telco-Customer-Churn.csv").exists());
+    assert_eq!((result["data"] == "generated", demo.stderr.contains("look-alike")), (!is_cached, !is_cached));
+    assert_eq!((number(&result, "verify.rows"), number(&result, "verify.mismatches")), (7_043.0, 0.0));
+    assert!(number(&result, "train.test.roc_auc") > 0.7 && folder.path().join("model.emb").exists());
 }

@@ -19,6 +19,11 @@ impl Output {
         let text = if self.json { serde_json::to_string_pretty(json)? } else { text.to_string() };
         Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
     }
+
+    /// Prints a part of the text ahead of the rest. JSON waits for the whole result.
+    pub fn section(self, text: impl Display) -> io::Result<()> {
+        if self.json { Ok(()) } else { writeln!(io::stdout(), "{}\n", text.to_string().trim_end()) }
+    }
 }
 
 /// Tells the user what is going on. Unlike `eprintln!`, it does not panic when stderr is closed.

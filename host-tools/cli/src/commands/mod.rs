@@ -1,6 +1,7 @@
 //! One file for each command.
 
 mod bench;
+mod completions;
 mod cv;
 mod data;
 mod demo;
@@ -63,6 +64,8 @@ pub enum Command {
     Logs(logs::Args),
     /// Let a board learn from labelled rows, and pull the result
     Learn(learn::Args),
+    /// Print a script that completes commands in a shell
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -88,6 +91,7 @@ impl Command {
             Self::Drift(args) => drift::run(args),
             Self::Logs(args) => logs::run(args),
             Self::Learn(args) => learn::run(args),
+            Self::Completions(args) => completions::run(args),
         }
     }
 }

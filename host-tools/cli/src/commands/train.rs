@@ -31,27 +31,27 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (summary, _) = train(&args.source.open()?, &args.source, args.out)?;
+    let source = args.source.open()?;
+    let summary = train(&source, &args.source, &RunFolder::create(args.out, &source.recipe.name)?)?;
     args.output.print(&summary, &summary)
 }
 
 /// Trains `source` and writes the run's files.
-pub fn train(source: &Source, args: &SourceArgs, out: Option<PathBuf>) -> Result<(Summary, RunFolder)> {
+pub fn train(source: &Source, args: &SourceArgs, folder: &RunFolder) -> Result<Summary> {
     let start = Start::new(source)?;
     start.prepared.notes(source).iter().for_each(note);
     let backend = Backend::select(args.backend)?;
     note(format_args!("Training on {backend}."));
-    let folder = RunFolder::create(out, &source.recipe.name)?;
 
     let unfinished = folder.unfinished_checkpoint();
     let trained = train_saving_best(&start, &backend, &args.limit(start.job()), &unfinished)?;
     let run = start.finish(trained)?;
-    let summary = Summary::new(&run, &backend, &folder);
+    let summary = Summary::new(&run, &backend, folder);
     folder.write(&run, &summary)?;
     if unfinished != folder.checkpoint() && unfinished.exists() {
         std::fs::remove_file(unfinished)?;
     }
-    Ok((summary, folder))
+    Ok(summary)
 }
 
 fn train_saving_best(start: &Start, backend: &Backend, job: &Job, path: &Path) -> Result<Trained> {
