@@ -10,7 +10,7 @@
 #define EMBERLING_ARENA_BYTES(ram_bytes, columns) ((ram_bytes) + (EMBERLING_SCORER_WORDS + EMBERLING_VALUE_WORDS * (columns)) * sizeof(void *))
 
 // The most pointer-sized words that a scorer's own state takes in its arena.
-#define EMBERLING_SCORER_WORDS 40
+#define EMBERLING_SCORER_WORDS 64
 
 // The most pointer-sized words that each column's value takes there.
 #define EMBERLING_VALUE_WORDS 3

@@ -8,7 +8,7 @@ use emberling::{Image, Names, Plan, Value};
 use crate::status::Status;
 
 /// The most pointer-sized words that a scorer's own state takes in its arena.
-pub const SCORER_WORDS: usize = 40;
+pub const SCORER_WORDS: usize = 64;
 /// The most pointer-sized words that each column's value takes there.
 pub const VALUE_WORDS: usize = 3;
 /// No column, feature or class.
