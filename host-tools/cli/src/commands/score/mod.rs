@@ -37,19 +37,29 @@ pub struct Args {
     /// Add the network's raw outputs
     #[arg(long)]
     logits: bool,
-    /// Threads to use [default: one for each core, up to 32]
+    /// Threads to use [default: one for each core, up to 16]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
 }
 
 /// Past this, reading the file is the limit, and more threads only take more memory.
-const MOST_THREADS: usize = 32;
+const MOST_THREADS: usize = 16;
 
 fn probability(text: &str) -> Result<f32, &'static str> {
     text.parse().ok().filter(|number| (0.0..=1.0).contains(number)).ok_or("expected a probability from 0 to 1")
 }
 
+/// With huge pages, each thread's few small buffers would take 6 MB.
+fn use_small_pages() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: this sets a flag of the process, and passes no pointer.
+    unsafe {
+        libc::prctl(libc::PR_SET_THP_DISABLE, 1usize, 0usize, 0usize, 0usize);
+    }
+}
+
 pub fn run(args: Args) -> Result<()> {
+    use_small_pages();
     let bytes = args.model.image(args.board.as_ref().map_or(Layout::NATIVE, |board| board.board.layout()))?;
     let image = bytes.image();
     let two_classes = matches!(image.head(), Head::Binary { .. });
