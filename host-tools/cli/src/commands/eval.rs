@@ -1,7 +1,7 @@
 //! `emberling eval`: metrics of the runtime's outputs on labelled rows.
 
 use anyhow::{Context, Result, bail, ensure};
-use emberling::{Head, Image, Layout, Scorer};
+use emberling::{BatchScorer, Head, Image, Layout};
 use emberling_data::Targets;
 use emberling_data::metrics::Metrics;
 use emberling_table::{Part, Records, Table, match_level};
@@ -76,18 +76,14 @@ pub fn labelled(image: &Image, table: &Table, target: Option<&str>) -> Result<(V
 
 /// The image's outputs for `rows`, one row after another.
 pub fn outputs(image: &Image, records: &Records, rows: &[usize]) -> Result<Vec<f32>> {
-    const CHUNK_ROWS: usize = 512;
-    let mut outputs = vec![0.0; rows.len() * image.outputs()];
-    outputs.par_chunks_mut(CHUNK_ROWS * image.outputs()).zip(rows.par_chunks(CHUNK_ROWS)).try_for_each(
-        |(outputs, rows)| {
-            let (mut memory, mut record) = (vec![0; image.ram_bytes()], Vec::new());
-            let mut scorer = Scorer::new(image, &mut memory)?;
-            outputs.chunks_mut(image.outputs()).zip(rows).try_for_each(|(outputs, &row)| {
-                records.get(row, &mut record);
-                outputs.copy_from_slice(scorer.score(&record)?.logits());
-                anyhow::Ok(())
-            })
-        },
-    )?;
-    Ok(outputs)
+    let score = |rows: &[usize]| {
+        let (mut memory, mut record) = (vec![0; BatchScorer::ram_bytes(image)], Vec::new());
+        let mut scorer = BatchScorer::new(image, &mut memory)?;
+        for &row in rows {
+            records.get(row, &mut record);
+            scorer.push(&record)?;
+        }
+        Ok(scorer.score()?.flat_map(|score| score.logits()).copied().collect())
+    };
+    Ok(rows.par_chunks(BatchScorer::ROWS).map(score).collect::<Result<Vec<Vec<f32>>>>()?.concat())
 }

@@ -31,25 +31,29 @@ impl<'a> FlagNames<'a> {
         Self { features: plan.features().map(|feature| name(feature.slot)).collect(), columns }
     }
 
-    /// Every column that was missing or unknown, and the first feature that was clipped.
+    /// Names every column that is missing or unknown. The runtime's flags name only the first of each.
     #[inline]
-    pub fn describe(&self, flags: Flags, record: &[Value]) -> Option<String> {
-        if flags == Flags::default() {
-            return None;
+    pub fn of_record(&self, record: &[Value]) -> String {
+        if !record.iter().any(|value| matches!(*value, Value::Missing | Value::UNKNOWN)) {
+            return String::new();
         }
-        let list = |word: &str, value: Value| {
+        let list = |(word, value): (&str, Value)| {
             let names: Vec<&str> =
                 self.columns.iter().zip(record).filter(|(_, own)| **own == value).map(|(name, _)| *name).collect();
-            format!("{word}: {}", names.join(", "))
+            (!names.is_empty()).then(|| format!("{word}: {}", names.join(", ")))
         };
-        let parts = [
-            flags.missing.map(|_| list("missing", Value::Missing)),
-            flags.unknown.map(|_| list("unknown", Value::UNKNOWN)),
-            flags
-                .clipped
-                .and_then(|feature| self.features.get(usize::from(feature)))
-                .map(|name| format!("clipped: {name}")),
-        ];
-        Some(parts.into_iter().flatten().collect::<Vec<_>>().join("; "))
+        [("missing", Value::Missing), ("unknown", Value::UNKNOWN)]
+            .into_iter()
+            .filter_map(list)
+            .collect::<Vec<_>>()
+            .join("; ")
+    }
+
+    /// Adds the first feature that was clipped.
+    #[inline]
+    pub fn add_clipped(&self, words: &mut String, flags: Flags) {
+        if let Some(name) = flags.clipped.and_then(|feature| self.features.get(usize::from(feature))) {
+            words.extend([if words.is_empty() { "" } else { "; " }, "clipped: ", name]);
+        }
     }
 }

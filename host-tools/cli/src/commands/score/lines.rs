@@ -15,6 +15,10 @@ pub struct Lines {
     /// For each row, what `--top` ranks it by, and where its line ends.
     ends: Vec<(f32, usize)>,
     pub flagged: usize,
+    /// The first cells of the rows that wait for their scores, end to end.
+    keys: String,
+    /// For each of those rows, where its key ends, and its flags so far.
+    waiting: Vec<(usize, String)>,
 }
 
 impl Lines {
@@ -94,16 +98,40 @@ impl<'a> Format<'a> {
         line + "flags\n"
     }
 
-    pub fn write(&self, lines: &mut Lines, record: &Record, score: Score) {
-        let (text, logits) = (&mut lines.text, score.logits());
+    /// Keeps what the line of a record needs, until its score comes.
+    pub fn hold(&self, lines: &mut Lines, record: &Record) {
         match self.key {
             Key::Order => {}
-            Key::Line => _ = write!(text, "{},", record.line()),
+            Key::Line => _ = write!(lines.keys, "{},", record.line()),
             Key::Id { column, .. } => {
-                push_text(text, &record.text(column));
-                text.push(',');
+                push_text(&mut lines.keys, &record.text(column));
+                lines.keys.push(',');
             }
         }
+        lines.waiting.push((lines.keys.len(), self.flags.of_record(record.values)));
+    }
+
+    /// Writes the lines of all records that wait, given a score for each.
+    pub fn write<'s>(&self, lines: &mut Lines, scores: impl IntoIterator<Item = Score<'s>>) {
+        let mut key_start = 0;
+        for ((key_end, mut flags), score) in lines.waiting.drain(..).zip(scores) {
+            lines.text.push_str(&lines.keys[key_start..key_end]);
+            key_start = key_end;
+            let rank = self.push_score(&mut lines.text, score);
+            self.flags.add_clipped(&mut flags, score.flags());
+            if !flags.is_empty() {
+                push_text(&mut lines.text, &flags);
+                lines.flagged += 1;
+            }
+            lines.text.push('\n');
+            lines.ends.push((rank, lines.text.len()));
+        }
+        lines.keys.clear();
+    }
+
+    /// Adds the cells of a score, and returns what `--top` ranks it by.
+    fn push_score(&self, text: &mut String, score: Score) -> f32 {
+        let logits = score.logits();
         let rank = match score.class().zip(score.probability()) {
             Some((class, probability)) => {
                 let class = self.threshold.map_or(class, |threshold| usize::from(probability >= threshold));
@@ -128,12 +156,7 @@ impl<'a> Format<'a> {
             }
         };
         logits[..self.logits].iter().for_each(|&logit| push_number(text, logit));
-        if let Some(flags) = self.flags.describe(score.flags(), record.values) {
-            push_text(text, &flags);
-            lines.flagged += 1;
-        }
-        text.push('\n');
-        lines.ends.push((rank, text.len()));
+        rank
     }
 }
 

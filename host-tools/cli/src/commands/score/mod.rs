@@ -9,7 +9,8 @@ use std::num::NonZeroUsize;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
-use emberling::{Head, Layout, Score, Scorer};
+use emberling::{BatchScorer, Head, Image, Layout, Score};
+use emberling_deploy::Device;
 use emberling_table::{Batch, Part, Stream};
 
 use crate::arguments::board::BoardArgs;
@@ -69,20 +70,9 @@ pub fn run(args: Args) -> Result<()> {
     let id = image.id_column().map(|name| stream.look_up(name)).transpose()?.flatten();
     let format = Format::new(&image, id, &args);
     let device = args.board.as_ref().map(|board| board.connect(&image).map(Mutex::new)).transpose()?;
-    let score = |batch: Batch| {
-        let (mut lines, mut memory) = (Lines::default(), vec![0; image.ram_bytes()]);
-        let mut scorer = Scorer::new(&image, &mut memory)?;
-        let mut device = device.as_ref().map(|device| device.lock().unwrap_or_else(PoisonError::into_inner));
-        batch.records(|record| {
-            if let Some(device) = &mut device {
-                let scored = device.score(record.values)?;
-                format.write(&mut lines, &record, Score::new(image.head(), &scored.logits, scored.answer.flags));
-            } else {
-                format.write(&mut lines, &record, scorer.score(record.values)?);
-            }
-            anyhow::Ok(())
-        })?;
-        anyhow::Ok(lines)
+    let score = |batch: Batch| match &device {
+        Some(device) => on_device(&mut device.lock().unwrap_or_else(PoisonError::into_inner), &image, &format, batch),
+        None => on_host(&image, &format, batch),
     };
 
     // The header waits for the first rows, so that a table that is refused at once leaves no output.
@@ -109,4 +99,30 @@ pub fn run(args: Args) -> Result<()> {
         note(format_args!("{flagged} of {rows} rows had a missing, unknown or clipped value; see the flags column"));
     }
     Ok(())
+}
+
+fn on_host(image: &Image, format: &Format, batch: Batch) -> Result<Lines> {
+    let (mut lines, mut memory) = (Lines::default(), vec![0; BatchScorer::ram_bytes(image)]);
+    let mut scorer = BatchScorer::new(image, &mut memory)?;
+    batch.records(|record| {
+        scorer.push(record.values)?;
+        format.hold(&mut lines, &record);
+        if scorer.is_full() {
+            format.write(&mut lines, scorer.score()?);
+        }
+        anyhow::Ok(())
+    })?;
+    format.write(&mut lines, scorer.score()?);
+    Ok(lines)
+}
+
+fn on_device(device: &mut Device, image: &Image, format: &Format, batch: Batch) -> Result<Lines> {
+    let (mut lines, head) = (Lines::default(), image.head());
+    batch.records(|record| {
+        let scored = device.score(record.values)?;
+        format.hold(&mut lines, &record);
+        format.write(&mut lines, [Score::new(head, &scored.logits, scored.answer.flags)]);
+        anyhow::Ok(())
+    })?;
+    Ok(lines)
 }
