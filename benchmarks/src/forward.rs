@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use emberling::{Layout, Precision, Scorer};
+use emberling::{BatchScorer, Layout, Precision, Scorer};
 use emberling_model::{Checkpoint, Export, ImageBytes};
 use emberling_table::datasets::{Dataset, locate};
 use emberling_table::{Dialect, Part, Records, Table};
@@ -70,8 +70,19 @@ fn time_ours(programs: &Programs, dataset: Dataset) -> Result<[f64; 2]> {
         }
         Ok(())
     })?;
-    // The runtime takes a batch row by row.
-    Ok([row_by_row; 2])
+
+    let mut buffer = vec![0; BatchScorer::ram_bytes(&image.image())];
+    let mut scorer = BatchScorer::new(&image.image(), &mut buffer)?;
+    let batched = microseconds_per_row(|| {
+        for rows in codes.chunks(BatchScorer::ROWS) {
+            rows.iter().try_for_each(|row| scorer.push_codes(black_box(row)))?;
+            for score in scorer.score()? {
+                black_box(score.logits());
+            }
+        }
+        Ok(())
+    })?;
+    Ok([row_by_row, batched])
 }
 
 fn export(checkpoint: &Checkpoint, precision: Precision) -> Result<ImageBytes> {

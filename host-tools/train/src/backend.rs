@@ -5,12 +5,18 @@ use std::str::FromStr;
 
 use burn::tensor::Device;
 
-use crate::Error;
+use crate::batches::EVALUATION_ROWS;
+use crate::job::require;
+use crate::{Error, Job};
+
+/// Multiply-adds for each layer of a step, below which a GPU cannot win. Merely launching a layer's kernels keeps the
+/// host busy for about 5 ms, in which a few cores do this many.
+const LARGE_STEP: usize = 1_000_000_000;
 
 /// What the user asks for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum BackendChoice {
-    /// A hardware GPU if there is one, else the CPU.
+    /// A hardware GPU if there is one and the steps are large enough to gain from it, else the CPU.
     #[default]
     Auto,
     /// wgpu, even on a software adapter.
@@ -41,24 +47,24 @@ pub struct Backend {
     name: &'static str,
     about: String,
     software: bool,
+    only_for_large_steps: bool,
     pub(crate) device: Device,
-    /// Rows up to this many bytes are uploaded once. It is zero on the CPU, where that would only be a second copy.
-    pub(crate) resident_bytes: usize,
+    /// The most bytes in one tensor, on a device with memory of its own.
+    pub(crate) largest_tensor: Option<usize>,
 }
 
 impl Backend {
     /// Finds the device for `choice`.
     pub fn select(choice: BackendChoice) -> Result<Self, Error> {
-        let cpu_because = |reason: &str| Self { about: format!("Burn flex; {reason}"), ..Self::cpu() };
         Ok(match choice {
             BackendChoice::Cpu => Self::cpu(),
             BackendChoice::NdArray => Self::ndarray(),
             BackendChoice::Gpu => Self::gpu()?,
             BackendChoice::Auto => match Self::gpu() {
-                Ok(gpu) if gpu.software => cpu_because("the only GPU adapter is a software one"),
-                Ok(gpu) => gpu,
-                Err(Error::GpuNotBuilt) => cpu_because("this build has no GPU backend"),
-                Err(_) => cpu_because("no GPU was found"),
+                Ok(gpu) if gpu.software => Self::cpu_because("the only GPU adapter is a software one"),
+                Ok(gpu) => gpu.only_for_large_steps(),
+                Err(Error::GpuNotBuilt) => Self::cpu_because("this build has no GPU backend"),
+                Err(_) => Self::cpu_because("no GPU was found"),
             },
         })
     }
@@ -68,13 +74,43 @@ impl Backend {
         self.name
     }
 
-    /// Whether this is a GPU that a driver emulates on the CPU.
-    pub fn is_software_gpu(&self) -> bool {
-        self.software
+    /// This backend, but leaving jobs with small steps to the CPU.
+    pub fn only_for_large_steps(self) -> Self {
+        Self { only_for_large_steps: true, ..self }
+    }
+
+    /// Where `job` runs when it is given to this backend.
+    pub fn for_job(&self, job: &Job) -> Self {
+        // A product forward and two backward. The threads have no say, as they must not change a result.
+        let work = job.batch_rows().saturating_mul(job.weights()).saturating_mul(3);
+        if self.only_for_large_steps && work < LARGE_STEP * job.widths().len().saturating_sub(1) {
+            Self::cpu_because("steps this small take less time than handing them to the GPU")
+        } else {
+            self.clone()
+        }
+    }
+
+    /// Checks `job`, and that each of its tensors fits the device.
+    pub(crate) fn check(&self, job: &Job) -> Result<(), Error> {
+        job.check()?;
+        let Some(bytes) = self.largest_tensor else { return Ok(()) };
+        let (most, widths) = (bytes / size_of::<f32>(), job.widths());
+        let widest = widths.iter().copied().max().unwrap_or(1);
+        let evaluated = widest * job.validation.rows().min(EVALUATION_ROWS);
+        let fits = evaluated <= most && widths.windows(2).all(|pair| pair[0] * pair[1] <= most);
+        require(fits, "backend", self.name, format!("`cpu` for layers as wide as {widths:?}"))?;
+        // A batch may take in a last single row.
+        let (rows, most) = (job.batch_rows(), most / widest);
+        require(rows < most, "batch", format!("{rows} rows"), format!("below {most} on this GPU"))
     }
 
     pub(crate) fn cpu() -> Self {
-        Self { name: "cpu", about: "Burn flex".to_owned(), software: false, device: Device::flex(), resident_bytes: 0 }
+        let (about, device) = ("Burn flex".to_owned(), Device::flex());
+        Self { name: "cpu", about, software: false, only_for_large_steps: false, device, largest_tensor: None }
+    }
+
+    fn cpu_because(reason: &str) -> Self {
+        Self { about: format!("Burn flex; {reason}"), ..Self::cpu() }
     }
 
     #[expect(deprecated, reason = "it shares no arithmetic with flex, which is what a reference needs")]
@@ -95,8 +131,8 @@ impl Backend {
             let warning = if software { "; a software adapter, far slower than `--backend cpu`" } else { "" };
             let about = format!("wgpu on {} through {:?}{warning}", adapter.name, adapter.backend);
             // Burn's pools cut their slices from pages of at most one binding.
-            let resident_bytes = (setup.device.limits().max_storage_buffer_binding_size / 2) as usize;
-            Ok(Backend { name: "gpu", about, software, device, resident_bytes })
+            let largest_tensor = Some((setup.device.limits().max_storage_buffer_binding_size / 2) as usize);
+            Ok(Backend { name: "gpu", about, software, only_for_large_steps: false, device, largest_tensor })
         });
         GPU.clone()
     }
@@ -109,6 +145,7 @@ impl Backend {
 
 impl fmt::Display for Backend {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} ({})", self.name, self.about)
+        let limit = if self.only_for_large_steps { "; jobs with small steps run on the CPU" } else { "" };
+        write!(formatter, "{} ({}{limit})", self.name, self.about)
     }
 }

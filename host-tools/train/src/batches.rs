@@ -38,7 +38,7 @@ impl<'a> Feed<'a> {
         Self::new(job.validation, None, backend, EVALUATION_ROWS)
     }
 
-    /// The rows stay on the device if it has room for them, or if every batch takes all of them anyway.
+    /// The rows stay on the device if it has memory of its own with room for them, or if every batch takes all of them anyway.
     fn new(examples: &'a Examples, soft_targets: Option<&'a [f32]>, backend: &Backend, batch_rows: usize) -> Self {
         let rows = examples.rows();
         let mut feed = Self {
@@ -49,7 +49,7 @@ impl<'a> Feed<'a> {
             resident: None,
         };
         let bytes = rows * examples.width.max(examples.targets.outputs()) * size_of::<f32>();
-        if batch_rows >= rows || bytes <= backend.resident_bytes {
+        if batch_rows >= rows || backend.largest_tensor.is_some_and(|largest| bytes <= largest) {
             feed.resident = Some((feed.batch(0..rows), None));
         }
         feed

@@ -74,7 +74,8 @@ pub fn train(
     job: &Job,
     observer: &mut dyn FnMut(&Progress) -> ControlFlow<()>,
 ) -> Result<Trained, Error> {
-    job.check()?;
+    let backend = &backend.for_job(job);
+    backend.check(job)?;
     let (rows, batch_rows) = (job.train.rows(), job.batch_rows());
     let (mut feed, validator) = (Feed::training(job, backend), Validator::new(job, backend));
     let mut shuffles = Stream::Shuffles.seeded(job.seed);

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::num::NonZero;
 
+use emberling::image;
 use emberling_data::settings::{NetworkSettings, TrainingSettings};
 use emberling_data::{Examples, Targets, Train, Validation};
 use emberling_model::Network;
@@ -79,6 +80,10 @@ impl<'a> Job<'a> {
     pub(crate) fn widths(&self) -> Vec<usize> {
         let fresh = || [&[self.train.width], &self.network.hidden[..], &[self.train.targets.outputs()]].concat();
         self.start.map_or_else(fresh, Network::widths)
+    }
+
+    pub(crate) fn weights(&self) -> usize {
+        self.widths().windows(2).fold(0, |sum, pair| sum.saturating_add(pair[0].saturating_mul(pair[1])))
     }
 
     pub(crate) fn loss(&self) -> Loss {
@@ -171,7 +176,13 @@ impl<'a> Job<'a> {
         require(layers <= MAX_HIDDEN_LAYERS, "hidden", format!("{layers} layers"), most)?;
         let hidden = format!("{:?}", &widths[1..=layers]);
         require(!widths.contains(&0), "hidden", &hidden, "widths of at least 1")?;
-        let weights = widths.windows(2).fold(0, |sum: usize, pair| sum.saturating_add(pair[0].saturating_mul(pair[1])));
+        let (weights, widest) = (self.weights(), image::Layer::MAX_OUTPUTS);
+        require(
+            widths[1..=layers].iter().all(|&width| width <= widest),
+            "hidden",
+            &hidden,
+            format!("widths of at most {widest}"),
+        )?;
         require(weights <= MAX_WEIGHTS, "hidden", &hidden, format!("narrow enough for at most {MAX_WEIGHTS} weights"))?;
 
         let batch = self.batch_rows();
@@ -205,17 +216,8 @@ fn check_soft_targets(soft: &[f32], targets: &Targets) -> Result<(), Error> {
 }
 
 fn check_start(start: &Network, outputs: usize) -> Result<(), Error> {
-    let widths = start.widths();
-    for (index, (layer, &inputs)) in start.layers.iter().zip(&widths).enumerate() {
-        let mut per_output = layer.norm.iter().flat_map(|norm| [&norm.scale, &norm.shift, &norm.mean, &norm.variance]);
-        if layer.inputs != inputs
-            || layer.weights.len() != inputs * layer.outputs()
-            || per_output.any(|values| values.len() != layer.outputs())
-        {
-            return Err(Error::Start(format!("the sizes in layer {} do not agree", index + 1)));
-        }
-    }
-    match widths.last().copied().unwrap_or(0) {
+    start.check().map_err(|error| Error::Start(error.to_string()))?;
+    match start.widths().last().copied().unwrap_or(0) {
         found if found == outputs => Ok(()),
         found => Err(Error::Start(format!("it has {found} outputs, and the targets need {outputs}"))),
     }

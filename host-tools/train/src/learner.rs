@@ -86,7 +86,8 @@ pub struct Step {
 /// Takes the steps that [`train`](crate::train) takes, but through unshuffled batches at the first rate, and records
 /// each one. This is how to compare a backend with another, or with another framework.
 pub fn trace(backend: &Backend, job: &Job, steps: usize) -> Result<Vec<Step>, Error> {
-    job.check()?;
+    let backend = &backend.for_job(job);
+    backend.check(job)?;
     let feed = Feed::training(job, backend);
     let batches: Vec<_> = cut(job.train.rows(), job.batch_rows(), job.smallest_batch()).collect();
     let mut learner = Learner::new(backend, job);

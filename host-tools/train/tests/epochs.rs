@@ -221,6 +221,15 @@ fn each_deliberate_fault_does_its_damage() {
 }
 
 #[test]
+fn a_backend_for_large_steps_leaves_small_ones_to_the_cpu() {
+    let backend = Backend::select(BackendChoice::NdArray).unwrap().only_for_large_steps();
+    let mut case = Case::new(4_000, signs);
+    assert!(backend.for_job(&case.job()).to_string().starts_with("cpu (Burn flex; steps this small"));
+    (case.network.hidden, case.training.batch) = (vec![1024; 3], None);
+    assert_eq!(backend.for_job(&case.job()).name(), "ndarray");
+}
+
+#[test]
 fn unusable_jobs_are_refused_by_cause() {
     let refused = |change: fn(&mut Case), words: &[&str]| {
         let mut case = Case::new(50, Targets::Numbers);

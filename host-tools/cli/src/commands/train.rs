@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<()> {
 pub fn train(source: &Source, args: &SourceArgs, folder: &RunFolder) -> Result<Summary> {
     let start = Start::new(source)?;
     start.prepared.notes(source).iter().for_each(note);
-    let backend = Backend::select(args.backend)?;
+    let backend = Backend::select(args.backend)?.for_job(&start.job());
     note(format_args!("Training on {backend}."));
 
     let unfinished = folder.unfinished_checkpoint();
