@@ -187,6 +187,9 @@ impl fmt::Display for Comparison {
             writeln!(f)?;
         }
         writeln!(f, "\n{}", self.conclusion())?;
+        if self.models.iter().any(|model| model.verdict == Some(Verdict::Tie) && model.scores.len() < 5) {
+            writeln!(f, "On so few folds, only a very large difference is clear. Raise --folds or --seeds.")?;
+        }
         if self.skipped_folds > 0 {
             writeln!(f, "Left out {} folds whose rows are all of one class.", self.skipped_folds)?;
         }

@@ -17,6 +17,8 @@ const RIVAL_WORK: usize = 800_000;
 const MOST_RIVAL_ROWS: usize = 10_000;
 /// On a smaller sample they would lose for want of rows, so they are left to `cv`.
 const FEWEST_RIVAL_ROWS: usize = 1_000;
+/// So they are if they would have to give more test outputs than this, each from hundreds of trees.
+const MOST_RIVAL_OUTPUTS: usize = 500_000;
 const QUANTIZED_ROWS: usize = 500;
 
 /// The text of `report.html`.
@@ -52,7 +54,7 @@ fn rivals(run: &Run) -> Result<Vec<emberling_report::Rival>> {
     };
     let baseline = entry(Rival::Baseline, run.baseline.clone(), None);
     let rows = (RIVAL_WORK / (all.width * truth.outputs())).min(MOST_RIVAL_ROWS);
-    if rows < all.rows().min(FEWEST_RIVAL_ROWS) {
+    if rows < all.rows().min(FEWEST_RIVAL_ROWS) || run.outputs.len() > MOST_RIVAL_OUTPUTS {
         return Ok(vec![baseline]);
     }
 

@@ -13,6 +13,8 @@ use super::lbfgs;
 const PENALTIES: [f64; 6] = [1e3, 1e2, 1e1, 1.0, 1e-1, 1e-2];
 /// A weaker penalty takes longer to converge, so it has to cut the validation loss by this share to go on.
 const WORTHWHILE_GAIN: f64 = 1e-4;
+/// Fewer validation rows of classes often separate by luck, and would then reward any weakening below the usual 1.
+const FEW_ROWS: usize = 200;
 /// Sums are f32 within a block and f64 across blocks. The size is fixed, so that threads change no rounding.
 const BLOCK_ROWS: usize = 1024;
 
@@ -21,7 +23,8 @@ pub fn outputs(train: &Train<Examples>, validation: &Validation<Examples>, featu
     let constant = constant_outputs(&train.targets);
     let mut best: Vec<f64> = constant.iter().flat_map(|&bias| [vec![0.0; width], vec![bias.into()]].concat()).collect();
     let mut least = f64::INFINITY;
-    for penalty in PENALTIES {
+    let weakest = if validation.targets.labels().is_some() && validation.rows() < FEW_ROWS { 1.0 } else { 0.0 };
+    for penalty in PENALTIES.into_iter().filter(|&penalty| penalty >= weakest) {
         let fitted = lbfgs::minimize(best.clone(), |parameters| loss(train, parameters, penalty));
         let validation_loss = loss(validation, &fitted, 0.0).0;
         let worthwhile = validation_loss < least * (1.0 - WORTHWHILE_GAIN);
