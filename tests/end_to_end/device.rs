@@ -173,8 +173,7 @@ mod port {
     impl Cable {
         fn to(mut board: Emulator) -> Self {
             const MOMENT: Duration = Duration::from_millis(1);
-            let (mut far, mut near) = TTYPort::pair().unwrap();
-            near.set_exclusive(false).unwrap();
+            let (mut far, near) = TTYPort::pair().unwrap();
             let (name, plug) = (near.name().unwrap(), Arc::new(near));
             let plugged = Arc::clone(&plug);
             let carrier = std::thread::spawn(move || {

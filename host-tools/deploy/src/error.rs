@@ -10,7 +10,9 @@ use emberling_device::Refusal;
 #[non_exhaustive]
 pub enum Error {
     /// A serial port cannot be opened.
-    #[error("cannot open the port {port}: {cause}; check that the board is plugged in and that you may use the port")]
+    #[error(
+        "cannot open the port {port}: {cause}; check that the board is plugged in, and that the port is free and yours to use"
+    )]
     Port {
         /// Its name.
         port: String,
