@@ -119,7 +119,23 @@ impl Layout {
         }
     }
 
-    /// Where the weights of an integer layer lie.
+    /// Whether an integer layer of this width has too few outputs for this layout's blocks, and is stored as rows.
+    #[inline(always)]
+    pub const fn is_narrow(self, outputs: usize) -> bool {
+        matches!(self, Self::ArmV6m | Self::Dsp) && outputs <= 3
+    }
+
+    /// Where the weights of an integer layer with this many outputs lie.
+    #[inline(always)]
+    pub const fn layer_tiling(self, precision: Precision, outputs: usize) -> Tiling {
+        if self.is_narrow(outputs) {
+            Tiling { block: 1, group: 4, run: 1, nibbles: false, unsigned: false }
+        } else {
+            self.tiling(precision)
+        }
+    }
+
+    /// Where the weights of an integer layer lie, unless it [is narrow](Layout::is_narrow).
     #[inline(always)]
     pub const fn tiling(self, precision: Precision) -> Tiling {
         let nibbles = matches!(precision, Precision::Int4);

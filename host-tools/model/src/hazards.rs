@@ -61,6 +61,7 @@ pub fn hazards(precision: Precision, seed: u64) -> Result<Vec<Hazard>> {
         cases.push((Danger::Random, vec![width, 9, width]));
         cases.push((Danger::Random, vec![7, width, 3]));
         cases.push((Danger::Extremes, vec![width, 17]));
+        cases.push((Danger::Extremes, vec![width, 2]));
         cases.push((Danger::Extremes, vec![3, width, 9]));
     }
     for depth in 2..6 {

@@ -64,7 +64,7 @@ impl Packer {
     pub fn push_integer(&mut self, layer: &IntegerTensors) -> Result<()> {
         ensure!(layer.sums_fit(), "a layer's sums could overflow 32 bits; export the model as f32");
         let (inputs, outputs) = (layer.inputs, layer.biases.len());
-        let tiling = self.layout.tiling(self.precision);
+        let tiling = self.layout.layer_tiling(self.precision, outputs);
         let padded = tiling.padded_outputs(outputs);
         let mut weights = vec![0; 4 * tiling.words(inputs, outputs)];
         for output in 0..padded {

@@ -91,6 +91,10 @@ impl Kernel {
     fn forward(&self, widths: &[usize], precision: Precision, layout: Layout) -> f64 {
         let tiling = layout.tiling(precision);
         let layer = |(index, &[inputs, outputs]): (usize, &[usize; 2])| {
+            if precision != Precision::F32 && layout.is_narrow(outputs) {
+                let [layer, output, weight] = if layout == Layout::Dsp { NARROW_M4 } else { NARROW_M0 };
+                return layer + outputs as f64 * (output + inputs as f64 * weight);
+            }
             let (groups, blocks, padded) = if precision == Precision::F32 {
                 // Blocks of 16, and then one for each smaller power of two.
                 (inputs, outputs / 16 + (outputs % 16).count_ones() as usize, outputs)
@@ -160,6 +164,10 @@ impl Core {
             + self.byte[usize::from(precision == Precision::F32)] * bytes.sum::<f64>()
     }
 }
+
+/// What a narrow layer costs, each of its outputs, and each of its weights.
+const NARROW_M4: [f64; 3] = [260.0, 80.0, 3.25];
+const NARROW_M0: [f64; 3] = [330.0, 330.0, 7.5];
 
 #[rustfmt::skip]
 const CORTEX_M4: Core = Core {

@@ -54,7 +54,7 @@ impl<'a> Layer<'a> {
     #[inline(always)]
     pub fn integer(&self, precision: Precision, layout: Layout) -> Option<IntegerLayer<'a>> {
         let (inputs, outputs, hidden) = (self.inputs(), self.outputs(), self.is_hidden());
-        let tiling = layout.tiling(precision);
+        let tiling = layout.layer_tiling(precision, outputs);
         let mut rest = self.tensors;
         let biases = take(&mut rest, tiling.padded_outputs(outputs))?;
         let multipliers = take(&mut rest, tiling.padded_outputs(outputs))?;

@@ -16,6 +16,7 @@ pub(crate) fn run(layer: &FloatLayer, inputs: &[f32], outputs: &mut [f32], work:
     let sums = outputs.get_mut(..layer.outputs).ok_or(Error::MalformedImage)?;
     let inputs = inputs.get(..layer.inputs).ok_or(Error::MalformedImage)?;
     sums.copy_from_slice(layer.biases.get(..sums.len()).ok_or(Error::MalformedImage)?);
+    layer.weights.get(..inputs.len() * sums.len()).ok_or(Error::MalformedImage)?;
     let mut largest = 0;
     let gather = |first: usize, inputs: &[f32], room: &mut [[u32; 2]]| {
         gather(first, 4 * layer.outputs, (inputs, layer.origins.get(first..).unwrap_or_default()), &mut largest, room)

@@ -2,6 +2,10 @@
 
 mod float;
 mod list;
+#[cfg(any(test, kernel = "armv6m"))]
+mod logit;
+#[cfg(any(kernel = "armv6m", kernel = "dsp"))]
+mod narrow;
 mod portable;
 #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
 mod vfp;
@@ -69,6 +73,10 @@ pub(crate) fn integer(
     work: &mut [u32],
 ) -> Option<()> {
     if layout == Layout::NATIVE {
+        #[cfg(any(kernel = "armv6m", kernel = "dsp"))]
+        if layout.is_narrow(layer.outputs) {
+            return narrow::run(layer, codes, outputs, work);
+        }
         return native::run(layer, codes, outputs, work);
     }
     portable::run(layer, codes, outputs, work)

@@ -54,7 +54,10 @@ pub(super) fn finish(
 pub(super) fn finish_last(layer: &IntegerLayer, sums: &[i32], outputs: &mut [u32]) -> Option<()> {
     for (logit, (&sum, &scale)) in outputs.get_mut(..layer.outputs)?.iter_mut().zip(sums.iter().zip(layer.multipliers))
     {
-        *logit = (sum as f32 * f32::from_bits(scale as u32)).to_bits();
+        *logit = cfg_select! {
+            kernel = "armv6m" => super::logit::logit(sum, scale as u32),
+            _ => (sum as f32 * f32::from_bits(scale as u32)).to_bits(),
+        };
     }
     Some(())
 }

@@ -17,16 +17,18 @@ impl Memory {
     pub(crate) fn of(image: &Image, plan: &Plan) -> Self {
         let float = image.precision() == Precision::F32;
         let layout = image.layout().supported();
-        let tiling = layout.tiling(image.precision());
         let features = if float { plan.width() } else { plan.width().div_ceil(4) };
         let mut memory = Self { even: features, odd: 0, work: plan.slots() };
         for (index, layer) in image.layers().enumerate() {
-            let padded = tiling.padded_outputs(layer.outputs());
+            let padded = layout.layer_tiling(image.precision(), layer.outputs()).padded_outputs(layer.outputs());
             let (outputs, work) = if float {
                 (layer.outputs(), kernel::list_words(layer.inputs()))
             } else {
                 let outputs = if layer.is_hidden() { padded.div_ceil(4) } else { padded };
-                (outputs, padded + layout.list_words(layer.inputs()))
+                (
+                    outputs,
+                    padded + if layout.is_narrow(layer.outputs()) { 0 } else { layout.list_words(layer.inputs()) },
+                )
             };
             let side = if index % 2 == 0 { &mut memory.odd } else { &mut memory.even };
             *side = outputs.max(*side);

@@ -68,9 +68,12 @@ fn the_image_has_the_specified_bytes() {
 
 #[test]
 fn a_tile_of_the_dsp_layout_has_the_specified_bytes() {
-    let bytes = alarm().export(&Export { layout: Layout::Dsp, ..Export::default() }).unwrap();
-    let layer = bytes.image().layers().next().unwrap().integer(Precision::Int8, Layout::Dsp).unwrap();
-    assert_eq!(bytemuck::cast_slice::<u32, u8>(layer.weights), specified("tile"));
+    let (tiling, mut tile) = (Layout::Dsp.layer_tiling(Precision::Int8, 8), [0; 16]);
+    for output in 0..8 {
+        tiling.write(&mut tile, 2, output, 0, output as i8);
+        tiling.write(&mut tile, 2, output, 1, -(output as i8));
+    }
+    assert_eq!(tile[..], specified("tile"));
 }
 
 #[test]
