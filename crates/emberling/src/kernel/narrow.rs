@@ -6,7 +6,7 @@ use crate::image::IntegerLayer;
 use crate::scorer::view_mut;
 
 /// See [`super::integer`].
-#[inline(never)]
+#[inline(always)]
 pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
     let sums: &mut [i32] = view_mut(work).get_mut(..layer.outputs)?;
     let ((fours, tail), mut rows) = (codes.get(..layer.inputs)?.as_chunks(), layer.weights);
