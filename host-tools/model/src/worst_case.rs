@@ -166,7 +166,7 @@ impl Core {
 }
 
 /// What a narrow layer costs, each of its outputs, and each of its weights.
-const NARROW_M4: [f64; 3] = [270.0, 85.0, 3.3];
+const NARROW_M4: [f64; 3] = [180.0, 85.0, 3.3];
 const NARROW_M0: [f64; 3] = [330.0, 260.0, 7.5];
 
 #[rustfmt::skip]
@@ -185,8 +185,8 @@ const CORTEX_M0: Core = Core {
     unit: Unit::Cycles,
     kernels: [
         Kernel { call: 200.0, layer: 400.0, feature: 270.0, input: 25.0, pass: 320.0, block: 0.0, tile: 0.0, weight: 440.0, hidden: 60.0, logit: 15.0 },
-        Kernel { call: 520.0, layer: 330.0, feature: 0.0, input: 15.0, pass: 100.0, block: 120.0, tile: 31.1, weight: 0.0, hidden: 45.0, logit: 200.0 },
-        Kernel { call: 520.0, layer: 330.0, feature: 0.0, input: 15.0, pass: 100.0, block: 120.0, tile: 31.1, weight: 0.0, hidden: 45.0, logit: 200.0 },
+        Kernel { call: 520.0, layer: 330.0, feature: 0.0, input: 15.0, pass: 100.0, block: 120.0, tile: 31.1, weight: 0.0, hidden: 45.0, logit: 190.0 },
+        Kernel { call: 520.0, layer: 330.0, feature: 0.0, input: 15.0, pass: 100.0, block: 120.0, tile: 31.1, weight: 0.0, hidden: 45.0, logit: 190.0 },
     ],
     record: 480.0, column: 280.0, step: 130.0, arithmetic: 260.0, division: 700.0, feature: 1000.0, byte: [10.0, 560.0],
 };
