@@ -146,6 +146,7 @@ fn add_segment(file: &mut Vec<u8>, contents: &[u8]) -> Result<(), Error> {
         p_flags: U32::new(LE, elf::PF_R),
         p_align: word(ALIGNMENT),
     });
+    segments.sort_by_key(|segment| (segment.p_type.get(LE), segment.p_vaddr.get(LE)));
     file.extend(contents);
 
     // The table of segments has no room to grow where it is.

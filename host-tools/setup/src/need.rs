@@ -22,6 +22,8 @@ pub enum Need {
     Arm64Linker,
     /// The C compiler for Cortex-M, for the C API.
     ArmCompiler,
+    /// make, which builds the C example.
+    Make,
     /// A Vulkan driver, in hardware or software, for the `gpu` backend.
     Vulkan,
     /// The browser in which the tests open reports.
@@ -81,6 +83,7 @@ impl Need {
             Self::Arm64Linker if cfg!(target_arch = "aarch64") => &["gcc", "libc6-dev"],
             Self::Arm64Linker => &["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"],
             Self::ArmCompiler => &["gcc-arm-none-eabi", "libnewlib-arm-none-eabi"],
+            Self::Make => &["make"],
             Self::Vulkan => &["mesa-vulkan-drivers", "libvulkan1"],
             Self::Chromium => &["chromium"],
             Self::Python => &["python3-venv"],
@@ -96,6 +99,7 @@ impl Need {
             Self::QemuRiscv => &["qemu-system-riscv32"],
             Self::QemuUser => &["qemu-aarch64"],
             Self::Chromium => &["chromium", "chromium-browser", "google-chrome"],
+            Self::Make => &["make"],
             Self::ProbeRs => &["probe-rs"],
             _ => &[],
         }

@@ -7,6 +7,11 @@ use anyhow::Result;
 use emberling_setup::Need;
 use xshell::{Shell, cmd};
 
+/// The macro crate is a workspace of its own.
+pub const MACROS: &str = "--manifest-path=crates/emberling-macros/Cargo.toml";
+/// The one crate in `boards` that also runs on the host.
+pub const ATTACHMENT: &str = "--manifest-path=boards/attachment/Cargo.toml";
+
 /// Always build the host with `--release --workspace`. Selecting a package changes features, and Burn compiles again.
 pub struct Checkout {
     /// Starts in the root, with `CARGO_TARGET_DIR` set.

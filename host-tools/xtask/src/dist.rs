@@ -1,14 +1,17 @@
 //! The release archive, and the runtime's crates as a registry would get them.
 
 use std::env::consts::{ARCH, OS};
+use std::path::Path;
 
 use anyhow::Result;
+use emberling_setup::Need;
 use sha2::{Digest, Sha256};
 use xshell::cmd;
 
-use crate::checkout::Checkout;
+use crate::checkout::{Checkout, MACROS};
 
 const BESIDE_THE_PROGRAM: [&str; 5] = ["README.md", "CHANGELOG.md", "LICENSE-MIT", "LICENSE-APACHE", "docs"];
+const C_TARGETS: [&str; 2] = ["thumbv6m-none-eabi", "thumbv7em-none-eabihf"];
 
 pub fn run(checkout: &Checkout) -> Result<()> {
     let (shell, emberling) = (&checkout.shell, checkout.build("emberling")?);
@@ -18,6 +21,7 @@ pub fn run(checkout: &Checkout) -> Result<()> {
     shell.remove_path(&folder)?;
     shell.create_dir(&folder)?;
     cmd!(shell, "cp -R {emberling} {BESIDE_THE_PROGRAM...} {folder}").run()?;
+    add_c_api(checkout, &folder)?;
 
     let partial = dist.join(format!("{archive}.partial"));
     cmd!(shell, "tar --create --gzip --file {partial} --directory {dist} {name}").run()?;
@@ -30,9 +34,29 @@ pub fn run(checkout: &Checkout) -> Result<()> {
     )?;
     shell.remove_path(folder)?;
 
-    let packages = shell.read_dir("crates")?.into_iter().filter_map(|folder| Some(folder.file_name()?.to_owned()));
-    let packages = packages.flat_map(|name| ["--package".into(), name]);
-    cmd!(shell, "cargo package --quiet --allow-dirty {packages...}").run()?;
-    println!("{}\n{}", dist.join(archive).display(), checkout.target.join("package").display());
+    package_crates(checkout)?;
+    println!("{}\n{}", dist.join(archive).display(), checkout.target.join("apart/package").display());
     Ok(())
+}
+
+/// The C API's header, and its library for each of [`C_TARGETS`].
+fn add_c_api(checkout: &Checkout, folder: &Path) -> Result<()> {
+    let (shell, target) = (&checkout.shell, checkout.target.join("apart"));
+    emberling_setup::install(&C_TARGETS.map(Need::Target))?;
+    shell.copy_file("crates/emberling-c/include/emberling.h", shell.create_dir(folder.join("include"))?)?;
+    for triple in C_TARGETS {
+        cmd!(shell, "cargo c-library --quiet --target {triple} --target-dir {target}").run()?;
+        let library = target.join(triple).join("release/libemberling_c.a");
+        shell.copy_file(library, shell.create_dir(folder.join("lib").join(triple))?)?;
+    }
+    Ok(())
+}
+
+/// Packages the crates that firmware depends on. Cargo builds each from its package, which shows that nothing is missing.
+fn package_crates(checkout: &Checkout) -> Result<()> {
+    let (shell, target) = (&checkout.shell, checkout.target.join("apart"));
+    cmd!(shell, "cargo package --allow-dirty -p emberling -p emberling-device --target-dir {target}").run()?;
+    // From another workspace, the runtime would have to be in a registry already.
+    let patch = format!("patch.crates-io.emberling.path={:?}", checkout.root.join("crates/emberling"));
+    Ok(cmd!(shell, "cargo package --allow-dirty {MACROS} --config {patch} --target-dir {target}").run()?)
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use emberling_firmware::{Board, Program};
 use xshell::cmd;
 
-use crate::checkout::Checkout;
+use crate::checkout::{ATTACHMENT, Checkout, MACROS};
 use crate::firmware;
 
 const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
@@ -15,6 +15,7 @@ pub fn run(checkout: &Checkout) -> Result<()> {
     let shell = &checkout.shell;
     cmd!(shell, "cargo fmt --all --check").run()?;
     cmd!(shell, "cargo fmt --all --check --manifest-path boards/Cargo.toml").run()?;
+    cmd!(shell, "cargo fmt --check {MACROS}").run()?;
 
     let (python, cache) = (checkout.python("lint", &PYTHON_TOOLS)?, checkout.target.join("python/mypy-cache"));
     cmd!(shell, "{python} -m ruff check --no-cache .").run()?;
@@ -22,6 +23,8 @@ pub fn run(checkout: &Checkout) -> Result<()> {
         .run()?;
 
     boards(checkout)?;
+    let apart = checkout.target.join("apart");
+    cmd!(shell, "cargo clippy --quiet {MACROS} --all-targets --target-dir {apart} {DENY...}").run()?;
     Ok(cmd!(shell, "cargo clippy --release --workspace --all-targets --locked {DENY...}").run()?)
 }
 
@@ -34,8 +37,7 @@ fn boards(checkout: &Checkout) -> Result<()> {
         let status = clippy.arg("--locked").arg("--target-dir").arg(&target).args(DENY).status()?;
         ensure!(status.success(), "clippy failed on {program:?} for {board}");
     }
-    let attachment = "--manifest-path=boards/attachment/Cargo.toml";
-    cmd!(shell, "cargo clippy --quiet --release {attachment} --features alloc --target-dir {target} {DENY...}")
+    cmd!(shell, "cargo clippy --quiet --release {ATTACHMENT} --features alloc --target-dir {target} {DENY...}")
         .run()?;
 
     // Clippy passes over what lies outside a workspace, and each kernel is compiled for its own core only.

@@ -10,7 +10,7 @@ use std::env;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use checkout::Checkout;
+use checkout::{ATTACHMENT, Checkout, MACROS};
 use emberling_firmware::{Board, Program};
 use emberling_setup::Need;
 use xshell::cmd;
@@ -72,12 +72,19 @@ fn demo(checkout: &Checkout, arguments: &[&str]) -> Result<()> {
 }
 
 fn set_up_tests() -> Result<()> {
-    let tools = [Need::Vulkan, Need::ArmCompiler, Need::Chromium];
+    let tools = [Need::Vulkan, Need::ArmCompiler, Need::Make, Need::Chromium];
     Ok(emberling_setup::install(&[&firmware::needs()[..], &tools].concat())?)
 }
 
 fn test(checkout: &Checkout, arguments: &[&str]) -> Result<()> {
     set_up_tests()?;
     firmware::build(&Board::ALL, &[Program::Server, Program::Harness])?;
-    Ok(cmd!(checkout.shell, "cargo test --release --workspace {arguments...}").run()?)
+    cmd!(checkout.shell, "cargo test --release --workspace {arguments...}").run()?;
+    if arguments.is_empty() {
+        let target = checkout.target.join("apart");
+        for manifest in [MACROS, ATTACHMENT] {
+            cmd!(checkout.shell, "cargo test {manifest} --target-dir {target}").run()?;
+        }
+    }
+    Ok(())
 }

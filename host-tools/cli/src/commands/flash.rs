@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-use emberling_deploy::SigningKey;
+use anyhow::{Context, Result, bail};
+use emberling_deploy::{SigningKey, dated};
 use emberling_firmware::{Board, Elf, Error, Options};
 use emberling_model::write_atomically;
 use emberling_setup::Need;
@@ -71,7 +71,7 @@ pub fn run(args: Args) -> Result<()> {
             bail!("{missing}; or add `--out {file}`, and copy that file to the board's USB drive");
         }
     }
-    let image = args.model.precision.image_to_ship(&args.model.load()?, board.layout())?;
+    let image = dated(args.model.precision.image_to_ship(&args.model.load()?, board.layout())?);
     let (options, key) = args.permissions.options()?;
     let firmware = emberling_firmware::server(board, &image.image(), &Options { learn: args.learn, ..options })?;
     let done = match &args.out {
@@ -79,7 +79,9 @@ pub fn run(args: Args) -> Result<()> {
         None => firmware.download(args.probe.as_deref()).map(|()| format!("Programmed {board}"))?,
     };
     // Only the ELF file has the table that decodes the board's log.
-    let elf = emberling_setup::cache_folder()?.join("firmware").join(format!("flashed-{board}"));
+    let flashed = emberling_setup::cache_folder()?.join("flashed");
+    std::fs::create_dir_all(&flashed).with_context(|| format!("cannot create {}", flashed.display()))?;
+    let elf = flashed.join(format!("{board}-{:08x}.elf", image.image().digest()));
     firmware.save(&elf)?;
     let (code_bytes, image_bytes) = (firmware.program_bytes(), image.bytes().len());
     let updates = if args.learn && board == Board::Microbit {

@@ -92,7 +92,6 @@ impl Project<'_> {
             ("ram", ram.into()),
             ("flash_kib", ((self.image.bytes().len() >> 10) + 64).next_power_of_two().to_string()),
             ("ram_kib", (((self.image.ram_bytes() >> 10) + 12).next_power_of_two() - 4).to_string()),
-            ("columns", plan.columns().count().to_string()),
             // Last, so that nothing in a column's name is taken for a placeholder.
             ("values", example_values(&plan)),
         ];

@@ -19,7 +19,7 @@ pub fn files(platform: &Platform) -> impl Iterator<Item = (String, Vec<u8>)> {
             ["boards", "Cargo.toml"] => workspace(bytes, &support)?,
             // The versions that the boards were tested with. Cargo drops those that the project does not use.
             ["boards", "Cargo.lock"] => return Some(("Cargo.lock".into(), bytes.into())),
-            ["crates", _, "tests", ..] => return None,
+            ["crates", "emberling-c", ..] | ["crates", _, "tests" | "Cargo.lock", ..] => return None,
             ["crates", ..] => bytes.into(),
             ["boards", folder, ..] if support.contains(&folder) => bytes.into(),
             _ => return None,
