@@ -57,6 +57,7 @@ fn expressions_compute_what_they_say() {
         ("weekday(day)", &[1.0]),
         ("one_hot(kind)", &[0.0, 1.0, 0.0]),
         ("one_hot(n, 5, 6)", &[0.0, 1.0]),
+        ("pieces(n, 2, 10, 20)", &[2.0, 6.0, 10.0, 20.0]),
         ("bands(n, 2, 6, 20)", &[0.0, 1.0, 0.0, 0.0]),
     ] {
         assert_eq!(raw(&fit(&[expression]).unwrap(), &record).0, expected, "{expression}");

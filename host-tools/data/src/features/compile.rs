@@ -65,12 +65,16 @@ pub(super) fn compile(profiles: &[Profile], texts: &[String]) -> Result<Compiled
 }
 
 impl<'a> Compiler<'a> {
-    /// One entry of the recipe's list, which `one_hot` and `bands` expand to several inputs.
+    /// One entry of the recipe's list, which `one_hot`, `bands` and `pieces` expand to several inputs.
     fn feature(&mut self, text: &str, name: Option<String>, expression: &Expression) -> Problem<Vec<(String, Term)>> {
         if let Expression::Call(function, arguments) = expression
-            && let ("one_hot" | "bands", [subject, rest @ ..]) = (function.as_str(), arguments.as_slice())
+            && let ("one_hot" | "bands" | "pieces", [subject, rest @ ..]) = (function.as_str(), arguments.as_slice())
         {
-            let parts = if function == "bands" { self.bands(subject, rest)? } else { self.one_hot(subject, rest)? };
+            let parts = if function == "one_hot" {
+                self.one_hot(subject, rest)?
+            } else {
+                self.ranges(function, subject, rest)?
+            };
             let prefix = name.unwrap_or_else(|| label(subject));
             return Ok(parts.into_iter().map(|(part, term)| (format!("{prefix} {part}"), term)).collect());
         }
@@ -107,18 +111,29 @@ impl<'a> Compiler<'a> {
             .collect())
     }
 
-    fn bands(&mut self, subject: &Expression, edges: &[Expression]) -> Problem<Vec<(String, Term)>> {
+    /// One input for each range between edges: whether the number is in it, or the number held within it.
+    fn ranges(&mut self, function: &str, subject: &Expression, edges: &[Expression]) -> Problem<Vec<(String, Term)>> {
         let (subject, edges) = (self.value(subject)?, self.constants(edges)?);
-        let (Some(first), Some(last), true) = (edges.first(), edges.last(), edges.is_sorted_by(|a, b| a < b)) else {
-            return Err("bands takes a number, then rising upper edges".to_owned());
-        };
-        let above: Vec<Term> = edges.iter().map(|&edge| self.graph.apply(Greater, subject, edge)).collect();
-        let mut bands = vec![(format!("up to {first}"), self.graph.apply(Equal, above[0], 0.0))];
-        for (edge, above) in edges.windows(2).zip(above.windows(2)) {
-            bands.push((format!("over {} to {}", edge[0], edge[1]), self.graph.apply(Subtract, above[0], above[1])));
+        if edges.is_empty() || !edges.is_sorted_by(|a, b| a < b) {
+            return Err(format!("{function} takes a number, then rising upper edges"));
         }
-        bands.push((format!("over {last}"), above[above.len() - 1]));
-        Ok(bands)
+        let graph = &mut self.graph;
+        let range = |index: usize| {
+            let (low, high) = (index.checked_sub(1).map(|below| edges[below]), edges.get(index).copied());
+            let term = if function == "bands" {
+                let above_low = low.map_or(1.0.into(), |low| graph.apply(Greater, subject, low));
+                match high.map(|high| graph.apply(Greater, subject, high)) {
+                    Some(above_high) => graph.apply(Greater, above_low, above_high),
+                    None => above_low,
+                }
+            } else {
+                let raised = low.map_or(subject, |low| graph.apply(Max, subject, low));
+                high.map_or(raised, |high| graph.apply(Min, raised, high))
+            };
+            let words = [low.map(|low| format!("over {low}")), high.map(|high| format!("up to {high}"))];
+            (words.into_iter().flatten().collect::<Vec<_>>().join(" "), term)
+        };
+        Ok((0..=edges.len()).map(range).collect())
     }
 
     fn constants(&mut self, expressions: &[Expression]) -> Problem<Vec<f32>> {
@@ -190,7 +205,7 @@ impl<'a> Compiler<'a> {
                 Err("otherwise takes a number column, and what stands in where it is missing".to_owned())
             }
             ("quantile", ..) => Err("quantile takes a number column and a share from 0 to 1".to_owned()),
-            ("one_hot" | "bands", ..) => {
+            ("one_hot" | "bands" | "pieces", ..) => {
                 Err(format!("{function} gives several inputs, so it must stand alone, with its arguments"))
             }
             _ => {
@@ -243,7 +258,7 @@ fn arithmetic(graph: &mut Graph, function: &str, values: &[Term]) -> Problem<Ter
         }
         _ => {
             let known = "abs(x), floor(x), min(x, y), max(x, y), compress(x, unit), weekday(date), missing(column), \
-                         otherwise(column, x), quantile(column, share), one_hot and bands";
+                         otherwise(column, x), quantile(column, share), one_hot, bands and pieces";
             return Err(format!("there is no function {function} of {} arguments; there are {known}", values.len()));
         }
     })

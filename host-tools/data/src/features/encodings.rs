@@ -8,18 +8,42 @@ const TELLING_MISSING_SHARE: f64 = 0.02;
 /// Fewer rows than this cannot show a weekly, yearly or daily pattern.
 const MIN_CALENDAR_ROWS: usize = 300;
 const YEAR: f32 = 365.2425;
+/// With this many training rows and at most this many finely divided columns, each of those is cut into pieces.
+/// A network is slow to learn a sharp bend in one column, which trees find at once; the pieces hand it the bends.
+const MIN_PIECE_ROWS: usize = 2_000;
+const MAX_PIECE_COLUMNS: usize = 12;
+const MIN_PIECE_VALUES: usize = 32;
+const PIECE_EDGES: [f64; 3] = [0.15, 0.5, 0.85];
 
-pub(super) fn default_features(profile: &Profile) -> Vec<String> {
+pub(super) fn default_features(profiles: &[Profile]) -> Vec<String> {
+    let in_pieces = profiles.iter().filter(|profile| is_fine(profile)).count() <= MAX_PIECE_COLUMNS;
+    profiles.iter().flat_map(|profile| features_of(profile, in_pieces && is_fine(profile))).collect()
+}
+
+fn is_fine(profile: &Profile) -> bool {
+    matches!(&profile.content, Content::Numbers { is_date: false, sorted }
+        if sorted.len() >= MIN_PIECE_ROWS && sorted.chunk_by(|a, b| a == b).nth(MIN_PIECE_VALUES).is_some())
+}
+
+fn features_of(profile: &Profile, in_pieces: bool) -> Vec<String> {
     let name = quote(&profile.name);
     let mut features = match &profile.content {
         Content::Bytes { .. } => Vec::new(),
         Content::Category { levels, others, .. } if levels.len() == 2 && others.is_empty() => vec![name.clone()],
         Content::Category { .. } => vec![format!("one_hot({name})")],
         Content::Numbers { is_date: true, sorted } => calendar(&name, sorted),
-        Content::Numbers { sorted, .. } => match long_tail_unit(sorted) {
-            Some(unit) => vec![format!("compress({name}, {unit})")],
-            None => vec![name.clone()],
-        },
+        Content::Numbers { sorted, .. } => {
+            let mut edges = PIECE_EDGES.map(|share| quantile(sorted, share)).to_vec();
+            edges.dedup();
+            edges.retain(|edge| sorted.first() < Some(edge) && Some(edge) < sorted.last());
+            vec![match long_tail_unit(sorted) {
+                Some(unit) => format!("compress({name}, {unit})"),
+                None if in_pieces && !edges.is_empty() => {
+                    format!("pieces({name}{})", edges.iter().map(|edge| format!(", {edge}")).collect::<String>())
+                }
+                None => name.clone(),
+            }]
+        }
     };
     if profile.missing >= TELLING_MISSING_SHARE {
         features.push(format!("missing({name})"));

@@ -60,8 +60,7 @@ impl FeaturePlan {
         let columns = inputs.columns.as_deref().unwrap_or_default();
         let profiles = columns.par_iter().map(|column| Profile::measure(table, column, &sample)).collect::<Vec<_>>();
         let profiles = profiles.into_iter().collect::<Result<Vec<_>>>()?;
-        let expressions =
-            inputs.features.clone().unwrap_or_else(|| profiles.iter().flat_map(encodings::default_features).collect());
+        let expressions = inputs.features.clone().unwrap_or_else(|| encodings::default_features(&profiles));
         let compiled = compile::compile(&profiles, &expressions)?;
 
         let nodes: Vec<(&String, usize)> = compiled

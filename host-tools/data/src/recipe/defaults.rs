@@ -22,7 +22,7 @@ impl Recipe {
             let epochs = (30_000 * batch / rows.max(1)).clamp(12, 400);
             TrainingSettings {
                 optimizer: Optimizer::AdamW,
-                rate: 2e-3,
+                rate: if rows < 2_000 { 2e-3 } else { 1e-3 },
                 momentum: 0.0,
                 weight_decay: 0.05,
                 batch: Some(batch),
