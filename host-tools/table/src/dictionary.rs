@@ -44,6 +44,11 @@ impl Dictionary {
         (0..self.distinct()).map(|code| self.spelling(code))
     }
 
+    fn add(&mut self, spelling: &str) {
+        self.text.push_str(spelling);
+        self.ends.push(self.text.len());
+    }
+
     /// Joins the spellings that mean one level, and drops those that are `missing`.
     pub fn categories(&self, yes_no: bool, missing: impl Fn(&str) -> bool) -> Categories {
         let mut counts = vec![0u32; self.distinct()];
@@ -52,20 +57,21 @@ impl Dictionary {
             Some(truth) if yes_no => truth.to_string(),
             _ => level::key(text),
         };
-        let mut keyed: Vec<(f64, String, usize)> = (self.spellings().enumerate())
-            .filter(|(_, text)| !missing(text))
-            .map(|(code, text)| (key(text), code))
-            .map(|(key, code)| {
-                (number::parse(&key, Decimal::Point).filter(|n| n.is_finite()).unwrap_or(f64::INFINITY), key, code)
-            })
-            .collect();
-        keyed.sort_unstable_by(|a, b| {
-            a.0.total_cmp(&b.0).then_with(|| (&a.1, Reverse(counts[a.2]), a.2).cmp(&(&b.1, Reverse(counts[b.2]), b.2)))
-        });
-        let (mut levels, mut recoded) = (Vec::new(), vec![Categories::MISSING; self.distinct()]);
-        for same in keyed.chunk_by(|a, b| a.1 == b.1) {
-            same.iter().for_each(|spelling| recoded[spelling.2] = levels.len() as u32);
-            levels.push(self.spelling(same[0].2).to_owned());
+        // The keys share one buffer, as a column of IDs has millions.
+        let mut keys = Self::default();
+        self.spellings().for_each(|text| keys.add(&key(text)));
+        let value = |key: &str| {
+            number::parse(key, Decimal::Point).filter(|n| n.is_finite()).map_or(f32::INFINITY, |n| n as f32)
+        };
+        let kept = (0..self.distinct()).filter(|&code| !missing(self.spelling(code)));
+        let mut order: Vec<(f32, u32)> = kept.map(|code| (value(keys.spelling(code)), code as u32)).collect();
+        let key = |code: u32| keys.spelling(code as usize);
+        let rank = |code: u32| (key(code), Reverse(counts[code as usize]), code);
+        order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then_with(|| rank(a.1).cmp(&rank(b.1))));
+        let (mut levels, mut recoded) = (Vec::with_capacity(order.len()), vec![Categories::MISSING; self.distinct()]);
+        for same in order.chunk_by(|a, b| key(a.1) == key(b.1)) {
+            same.iter().for_each(|&(_, code)| recoded[code as usize] = levels.len() as u32);
+            levels.push(self.spelling(same[0].1 as usize).to_owned());
         }
         let recode = |&code: &u32| recoded.get(code as usize).copied().unwrap_or(Categories::MISSING);
         Categories { levels, codes: self.codes.iter().map(recode).collect() }
@@ -102,8 +108,7 @@ impl Interner {
             let hash = hasher.hash_one(text);
             index.find(hash, |&code| dictionary.spelling(code as usize) == text).copied().unwrap_or_else(|| {
                 let code = dictionary.distinct() as u32;
-                dictionary.text.push_str(text);
-                dictionary.ends.push(dictionary.text.len());
+                dictionary.add(text);
                 index.insert_unique(hash, code, |&code| hasher.hash_one(dictionary.spelling(code as usize)));
                 code
             })

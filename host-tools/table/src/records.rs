@@ -8,7 +8,7 @@ use emberling::{Plan, Value};
 
 use crate::cell::{Cell, date, level};
 use crate::survey::Reading;
-use crate::{Categories, DateOrder, Error, Result, Table, names};
+use crate::{Categories, DateOrder, Decimal, Error, Result, Table, names};
 
 enum Bound<'a> {
     Numbers(Cow<'a, [f32]>),
@@ -83,17 +83,24 @@ pub(crate) struct Levels {
 impl Levels {
     pub fn new(plan: &Plan, column: &Column) -> Self {
         let spellings: Vec<String> = plan.levels(column).iter().take(column.size.into()).map(str::to_owned).collect();
-        let keys = spellings.iter().enumerate().rev().map(|(index, text)| (level::key(text), index)).collect();
-        let number = |text: &String| {
-            text.parse().is_ok_and(|number: f32| number.abs() < 16_777_216.0 && number.to_string() == *text)
+        let mut keys = HashMap::new();
+        let by_value = |reading| {
+            spellings
+                .iter()
+                .enumerate()
+                .filter_map(move |(index, text)| Some((spelled(Cell::Text(text), reading)?, index)))
         };
-        let day = |text: &String| {
-            date::parse(text, DateOrder::DayFirst).is_some_and(|days| date::spell((days as f32).into()) == *text)
-        };
-        let measures = if spellings.iter().all(number) {
+        let own = spellings.iter().enumerate().map(|(index, text)| (level::key(text), index));
+        for (key, index) in
+            own.chain([Decimal::Point, Decimal::Comma].map(Reading::Number).into_iter().flat_map(by_value))
+        {
+            keys.entry(key).or_insert(index);
+        }
+        let all = |reading| spellings.iter().all(|text| spelled(Cell::Text(text), reading).as_ref() == Some(text));
+        let measures = if all(Reading::Number(Decimal::Point)) {
             Some(Kind::Number)
         } else {
-            spellings.iter().all(day).then_some(Kind::Date)
+            all(Reading::Date(DateOrder::DayFirst)).then_some(Kind::Date)
         };
         Self { spellings, keys, measures }
     }
@@ -105,23 +112,25 @@ impl Levels {
 
     /// The level's index, one past all levels if it is unknown, or nothing if `cell` says that it is missing.
     ///
-    /// Levels that are numbers or dates were spelled from their values, so the cell is too, by the `reading` of its
-    /// column as that kind.
+    /// A number or a date is matched by its value, which the `reading` of its column as that kind gives. That the
+    /// reading is in doubt matters only if all levels are of that kind.
     pub fn find(&self, cell: Cell, reading: impl FnOnce(Kind) -> Result<Reading>) -> Result<Option<u16>> {
-        let reading = self.measures.map(reading).transpose()?;
-        Ok(self.find_spelling(&match reading.map(|reading| (reading, reading.read(cell, &[]))) {
-            Some((Reading::Date(_), Ok(days))) if !days.is_nan() => date::spell(days.into()).into(),
-            Some((Reading::Number(_), Ok(number))) if !number.is_nan() => number.to_string().into(),
-            _ => cell.text(),
-        }))
+        let reading = match self.measures {
+            Some(kind) => Some(reading(kind)?),
+            None => reading(Kind::Number).ok(),
+        };
+        let text = reading.and_then(|reading| spelled(cell, reading)).map_or_else(|| cell.text(), Cow::Owned);
+        let found = self.keys.get(&level::key(&text)).copied().or_else(|| level::match_truth(&self.spellings, &text));
+        let missing = level::is_nan(&text) || cell.is_placeholder();
+        Ok(found.map(|index| index as u16).or((!missing).then_some(u16::MAX)))
     }
+}
 
-    fn find_spelling(&self, text: &str) -> Option<u16> {
-        if let Some(index) =
-            self.keys.get(&level::key(text)).copied().or_else(|| level::match_truth(&self.spellings, text))
-        {
-            return Some(index as u16);
-        }
-        (!level::is_nan(text) && !Cell::Text(text).is_placeholder()).then_some(u16::MAX)
+/// The cell's value as [`Table::categories`] spells it, if it has one that f32 holds.
+fn spelled(cell: Cell, reading: Reading) -> Option<String> {
+    match (reading, reading.read(cell, &[]).ok().filter(|value| value.abs() < 16_777_216.0)?) {
+        (Reading::Date(_), days) => Some(date::spell(days.into())),
+        (Reading::Number(_), number) => Some(number.to_string()),
+        (Reading::YesNo, _) => None,
     }
 }

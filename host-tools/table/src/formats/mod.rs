@@ -1,5 +1,6 @@
 //! File formats. Each gives column names, and then rows of [`Cell`]s in blocks that can be parsed on any thread.
 
+mod contain;
 mod grid;
 mod header;
 mod idx;

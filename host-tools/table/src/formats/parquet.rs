@@ -9,6 +9,7 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
 
+use super::contain::decode;
 use super::grid::{BLOCK_CELLS, Grid, Owned};
 use super::header::Header;
 use super::{Block, Blocks, Format, Input, Origin, Source};
@@ -35,7 +36,8 @@ pub(super) fn open(input: Input, dialect: &Dialect) -> Result<Source> {
 
 impl Parquet {
     fn file(&self) -> Result<SerializedFileReader<File>> {
-        SerializedFileReader::new(self.0.seekable()?).map_err(|cause| Error::unreadable(self.0.name(), cause))
+        let file = self.0.seekable()?;
+        decode(self.0.name(), || SerializedFileReader::new(file))
     }
 }
 
@@ -43,7 +45,7 @@ impl Format for Parquet {
     fn blocks(&self) -> Result<Blocks<'_>> {
         let mut cursor = Cursor { file: self.file()?, readers: Vec::new(), next_group: 0, rows_left: 0, line: 1 };
         Ok(Box::new(std::iter::from_fn(move || {
-            let grid = cursor.next().map_err(|cause| Error::unreadable(self.0.name(), cause)).transpose()?;
+            let grid = decode(self.0.name(), || cursor.next()).transpose()?;
             Some(grid.map(|grid| Box::new(grid) as Box<dyn Block>))
         })))
     }

@@ -8,6 +8,7 @@ use std::sync::mpsc;
 use calamine::{Data, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, Xlsb, Xlsx};
 use zip::ZipArchive;
 
+use super::contain::decode;
 use super::grid::{BLOCK_CELLS, Grid, Owned};
 use super::header::Header;
 use super::{Block, Blocks, Format, Input, Origin, Source};
@@ -27,7 +28,8 @@ struct Sheet {
 
 pub(super) fn open(input: Input, dialect: &Dialect) -> Result<Source> {
     let (opener, file) = (opener(&input)?, input.name().to_owned());
-    let mut book = opener(BufReader::new(input.seekable()?)).map_err(|cause| Error::unreadable(&file, cause))?;
+    let content = BufReader::new(input.seekable()?);
+    let mut book = decode(&file, || opener(content))?;
     let (name, start) = choose(&mut book, dialect.sheet.as_deref(), &file)?;
     let width = start.0.iter().map(|(_, row)| row.len()).max().unwrap_or(0);
     let origin = Origin { file, unit: "row" };
@@ -86,7 +88,7 @@ fn choose(book: &mut Book, stated: Option<&str>, file: &str) -> Result<(String, 
             start = grid;
             ControlFlow::Break(())
         };
-        read(book, &name, keep).map_err(|cause| Error::unreadable(file, cause))?;
+        decode(file, || read(book, &name, keep))?;
         sheets.extend((!start.0.is_empty()).then_some((name, start)));
     }
     let size = |grid: &Grid| grid.0.iter().flat_map(|(_, row)| row).filter(|cell| !cell.cell().is_blank()).count();
@@ -152,20 +154,17 @@ fn padded(mut grid: Grid, width: usize) -> Box<dyn Block> {
 
 impl Format for Sheet {
     fn blocks(&self) -> Result<Blocks<'_>> {
-        let (file, opener, name) = (BufReader::new(self.input.seekable()?), self.opener, self.name.clone());
+        let content = BufReader::new(self.input.seekable()?);
+        let (opener, file, sheet) = (self.opener, self.input.name().to_owned(), self.name.clone());
         let (sender, receiver) = mpsc::sync_channel(2);
         // The cell reader borrows its workbook, so both live on a thread, which ends when nobody listens.
-        let mut reader = Some(std::thread::spawn(move || {
-            let send = |grid| sender.send(grid).map_or(ControlFlow::Break(()), ControlFlow::Continue);
-            read(&mut opener(file)?, &name, send)
-        }));
-        Ok(Box::new(std::iter::from_fn(move || match receiver.recv() {
-            Ok(grid) => Some(Ok(padded(grid, self.width))),
-            Err(_) => {
-                let ended = reader.take()?.join().unwrap_or(Err(calamine::Error::Msg("the workbook is damaged")));
-                ended.err().map(|cause| Err(Error::unreadable(self.input.name(), cause)))
+        std::thread::spawn(move || {
+            let send = |grid| sender.send(Ok(grid)).map_or(ControlFlow::Break(()), ControlFlow::Continue);
+            if let Err(error) = decode(&file, || read(&mut opener(content)?, &sheet, send)) {
+                let _ = sender.send(Err(error));
             }
-        })))
+        });
+        Ok(Box::new(receiver.into_iter().map(|grid| Ok(padded(grid?, self.width)))))
     }
 }
 

@@ -50,7 +50,7 @@ fn a_file_that_is_cut_short_is_refused() {
 }
 
 proptest! {
-    #![proptest_config(cases(1_500))]
+    #![proptest_config(cases(2_500))]
 
     #[test]
     fn altered_files_never_panic(file in 0..FILES.len(), changes in prop::collection::vec(any::<(Index, u8)>(), 1..4)) {
