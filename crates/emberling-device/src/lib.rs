@@ -3,20 +3,24 @@
 //! A board hands its hardware to a [`Server`] and polls it, with any other work in between:
 //!
 //! ```
-//! use embedded_hal::digital::OutputPin;
-//! use embedded_io::{Read, ReadReady, Write};
-//! use emberling::{Error, Value};
+//! # #[cfg(feature = "sim")] {
+//! # use emberling_device::sim::{Pin, Pipe};
+//! use emberling::{Aligned, Value};
 //! use emberling_device::{Config, Flash, NoLearner, Parts, Server};
 //!
-//! fn run(serial: impl Read + ReadReady + Write, alert: impl OutputPin, model: &[u8]) -> Result<(), Error> {
-//!     let memory = &mut [0; 4096];
-//!     let parts = Parts { serial, alert, flash: Flash::none(), memory, learner: NoLearner };
-//!     let mut server = Server::new(parts, Config::new(model))?;
-//!     loop {
-//!         while let Ok(true) = server.poll() {}
-//!         server.score(&[Value::Number(81.5)])?;
-//!     }
-//! }
+//! static MODEL: &Aligned<[u8]> = &Aligned(*include_bytes!("../../emberling/examples/alarm.emb"));
+//!
+//! // Any embedded-io serial port and embedded-hal pin will do.
+//! let (serial, led, mut memory) = (Pipe::default(), Pin::default(), [0; 1024]);
+//! let parts = Parts { serial, alert: led.clone(), flash: Flash::none(), memory: &mut memory, learner: NoLearner };
+//! let mut server = Server::new(parts, Config::new(&MODEL.0))?;
+//!
+//! // One turn of the main loop: answer the host, then score a reading.
+//! while let Ok(true) = server.poll() {}
+//! server.score(&[Value::Number(45.0), Value::Name("open")])?;
+//! assert!(led.is_high());
+//! # }
+//! # Ok::<(), emberling::Error>(())
 //! ```
 //!
 //! | Feature | Adds |

@@ -2,18 +2,20 @@
 //!
 //! ```
 //! use emberling::Value;
-//! use emberling_deploy::{Device, Error, SigningKey, next_counter};
+//! use emberling_deploy::{Device, SigningKey, next_counter};
 //! use emberling_firmware::{Board, Options};
-//! use emberling_model::ImageBytes;
+//! use emberling_model::Model;
 //!
-//! fn rehearse(old: &ImageBytes, new: &ImageBytes, record: &[Value]) -> Result<Option<f32>, Error> {
-//!     let key = SigningKey::generate();
-//!     let options = Options { public_key: Some(key.public()), ..Options::default() };
-//!     let mut device = Device::start(Board::Sim, &old.image(), &options)?;
-//!     let update = key.sign(new, next_counter(device.info().counter));
-//!     device.push(update.bytes(), |_sent| {})?;
-//!     Ok(device.score(record)?.answer.probability)
-//! }
+//! let model = Model::load("../../crates/emberling/examples/alarm.emb")?.image_for(None, Board::Sim.layout())?;
+//! let key = SigningKey::generate();
+//! let options = Options { public_key: Some(key.public()), ..Options::default() };
+//! let mut device = Device::start(Board::Sim, &model.image(), &options)?;
+//! assert_eq!(device.score(&[Value::Number(45.0), Value::Name("open")])?.answer.class, Some(1));
+//!
+//! let update = key.sign(&model, next_counter(device.info().counter));
+//! device.push(update.bytes(), |_sent| {})?;
+//! assert!(device.push(update.bytes(), |_sent| {}).is_err(), "a replay is refused");
+//! # Ok::<(), emberling_deploy::Error>(())
 //! ```
 
 mod device;

@@ -1,12 +1,11 @@
 //! The `sim` board: the firmware's own [`Server`] on the host, for `cargo test` with no emulator and no hardware.
 //!
-//! ```no_run
+//! ```
 //! use emberling::Value;
 //! use emberling_device::sim::{Setup, Simulator};
 //!
-//! let mut board = Simulator::start(&std::fs::read("pump.emb")?, Setup::default())?;
-//! let worn_bearing = [Value::Number(81.5), Value::Name("night shift")];
-//! assert_eq!(board.score(&worn_bearing)?.class(), Some(1));
+//! let mut board = Simulator::start(&std::fs::read("../emberling/examples/alarm.emb")?, Setup::default())?;
+//! assert_eq!(board.score(&[Value::Number(45.0), Value::Name("open")])?.class(), Some(1));
 //! assert!(board.alert());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
