@@ -12,7 +12,7 @@ pub fn table(mixes: usize) -> String {
         let amounts: [f64; 7] = ranges.map(|range| random.random_range(range));
         let [cement, slag, ash, water, plasticizer, ..] = amounts;
         // What the columns do not explain stays with a mix at every age. A leaky split lets a model remember it.
-        let luck = random.random_range(0.8..1.2);
+        let luck = random.random_range(0.87..1.13);
         let mature = luck * (22.0 * (cement + 0.7 * slag + 0.4 * ash) / (water - 2.0 * plasticizer) - 8.0);
         for age in [3.0_f64, 7.0, 28.0, 56.0, 90.0] {
             let strength = mature * age / (4.0 + 0.85 * age) + random.random_range(-1.0..1.0);
