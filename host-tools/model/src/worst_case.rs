@@ -79,7 +79,7 @@ struct Kernel {
     block: f64,
     /// Each block of outputs, for each group of inputs.
     tile: f64,
-    /// Each weight, beside `tile`.
+    /// Each lane, for each group of inputs, beside `tile`.
     weight: f64,
     /// Each padded output of a hidden layer.
     hidden: f64,
@@ -89,28 +89,55 @@ struct Kernel {
 
 impl Kernel {
     fn forward(&self, widths: &[usize], precision: Precision, layout: Layout) -> f64 {
-        let tiling = layout.tiling(precision);
         let layer = |(index, &[inputs, outputs]): (usize, &[usize; 2])| {
             if precision != Precision::F32 && layout.is_narrow(outputs) {
                 let [layer, output, weight] = if layout == Layout::Dsp { NARROW_M4 } else { NARROW_M0 };
                 return layer + outputs as f64 * (output + inputs as f64 * weight);
             }
-            let (groups, blocks, padded) = if precision == Precision::F32 {
-                // Blocks of 16, and then one for each smaller power of two.
-                (inputs, outputs / 16 + (outputs % 16).count_ones() as usize, outputs)
-            } else {
-                (inputs.div_ceil(tiling.group), outputs.div_ceil(tiling.block), tiling.padded_outputs(outputs))
-            };
-            let groups_a_pass = if layout == Layout::Dsp && precision != Precision::F32 { 112 } else { 128 };
-            let (passes, blocks) = (groups.div_ceil(groups_a_pass) as f64, blocks as f64);
+            let Loops { groups, passes, blocks, lanes, padded } = Loops::of(inputs, outputs, precision, layout);
             self.layer
-                + inputs as f64 * (self.input + outputs as f64 * self.weight)
-                + passes * (self.pass + blocks * self.block)
-                + groups as f64 * blocks * self.tile
+                + inputs as f64 * self.input
+                + passes as f64 * (self.pass + blocks as f64 * self.block)
+                + groups as f64 * (blocks as f64 * self.tile + lanes as f64 * self.weight)
                 + if index + 2 < widths.len() { padded as f64 * self.hidden } else { outputs as f64 * self.logit }
         };
         let features = widths.first().map_or(0.0, |&inputs| inputs as f64 * self.feature);
         self.call + features + widths.array_windows().enumerate().map(layer).sum::<f64>()
+    }
+}
+
+/// How often a kernel's loops turn in one layer.
+struct Loops {
+    groups: usize,
+    passes: usize,
+    /// The sets of outputs that are in registers together.
+    blocks: usize,
+    /// The outputs that they work out, or for f32 the registers that those take.
+    lanes: usize,
+    padded: usize,
+}
+
+impl Loops {
+    fn of(inputs: usize, outputs: usize, precision: Precision, layout: Layout) -> Self {
+        if precision == Precision::F32 {
+            // The largest blocks, and then one for each smaller power of two.
+            let (block, lanes) = if layout == Layout::Neon { (32, outputs / 4 + outputs % 4) } else { (16, outputs) };
+            let blocks = outputs / block + (outputs % block).count_ones() as usize;
+            return Self { groups: inputs, passes: inputs.div_ceil(128), blocks, lanes, padded: outputs };
+        }
+        let tiling = layout.tiling(precision);
+        let (groups, padded) = (inputs.div_ceil(tiling.group), tiling.padded_outputs(outputs));
+        let usual = Self { groups, passes: groups.div_ceil(128), blocks: padded / tiling.block, lanes: padded, padded };
+        match layout {
+            Layout::Dsp => Self { passes: groups.div_ceil(112), ..usual },
+            Layout::Helium => Self { passes: 1, ..usual },
+            Layout::Neon => Self { passes: 1, blocks: usual.blocks.div_ceil(2), ..usual },
+            Layout::RiscV => {
+                let last = [0, 2, 8, 12].into_iter().find(|&width| outputs % 16 <= width).unwrap_or(16);
+                Self { lanes: outputs / 16 * 16 + last, padded: outputs, ..usual }
+            }
+            _ => usual,
+        }
     }
 }
 
@@ -140,7 +167,10 @@ impl Core {
         match layout {
             Layout::ArmV6m => Some(&CORTEX_M0),
             Layout::Dsp => Some(&CORTEX_M4),
-            _ => None,
+            Layout::Helium => Some(&CORTEX_M55),
+            Layout::RiscV => Some(&RV32IM),
+            Layout::Neon => Some(&ARMV8),
+            Layout::Portable | Layout::Avx2 => None,
         }
     }
 
@@ -189,4 +219,37 @@ const CORTEX_M0: Core = Core {
         Kernel { call: 520.0, layer: 330.0, feature: 0.0, input: 15.0, pass: 100.0, block: 120.0, tile: 31.1, weight: 0.0, hidden: 45.0, logit: 190.0 },
     ],
     record: 480.0, column: 280.0, step: 130.0, arithmetic: 260.0, division: 700.0, feature: 1000.0, byte: [10.0, 560.0],
+};
+
+#[rustfmt::skip]
+const CORTEX_M55: Core = Core {
+    unit: Unit::Instructions,
+    kernels: [
+        Kernel { call: 90.0, layer: 210.0, feature: 15.0, input: 1.0, pass: 150.0, block: 14.0, tile: 6.0, weight: 2.1, hidden: 12.0, logit: 3.0 },
+        Kernel { call: 120.0, layer: 150.0, feature: 0.0, input: 0.2, pass: 0.0, block: 2.0, tile: 18.6, weight: 0.0, hidden: 3.1, logit: 9.0 },
+        Kernel { call: 120.0, layer: 150.0, feature: 0.0, input: 0.2, pass: 0.0, block: 2.0, tile: 22.6, weight: 0.0, hidden: 3.1, logit: 9.0 },
+    ],
+    record: 210.0, column: 80.0, step: 30.0, arithmetic: 6.0, division: 6.0, feature: 55.0, byte: [3.0, 3.0],
+};
+
+#[rustfmt::skip]
+const RV32IM: Core = Core {
+    unit: Unit::Instructions,
+    kernels: [
+        Kernel { call: 150.0, layer: 280.0, feature: 135.0, input: 15.0, pass: 100.0, block: 0.0, tile: 0.0, weight: 160.0, hidden: 45.0, logit: 10.0 },
+        Kernel { call: 150.0, layer: 130.0, feature: 0.0, input: 9.0, pass: 60.0, block: 25.0, tile: 5.0, weight: 3.05, hidden: 16.0, logit: 135.0 },
+        Kernel { call: 150.0, layer: 130.0, feature: 0.0, input: 13.0, pass: 80.0, block: 15.0, tile: 5.25, weight: 3.06, hidden: 19.5, logit: 135.0 },
+    ],
+    record: 250.0, column: 110.0, step: 50.0, arithmetic: 100.0, division: 270.0, feature: 400.0, byte: [6.0, 220.0],
+};
+
+#[rustfmt::skip]
+const ARMV8: Core = Core {
+    unit: Unit::Instructions,
+    kernels: [
+        Kernel { call: 110.0, layer: 130.0, feature: 23.0, input: 1.0, pass: 110.0, block: 12.0, tile: 5.7, weight: 2.6, hidden: 14.0, logit: 1.0 },
+        Kernel { call: 200.0, layer: 165.0, feature: 0.0, input: 2.3, pass: 0.0, block: 0.0, tile: 6.85, weight: 1.18, hidden: 3.2, logit: 3.3 },
+        Kernel { call: 200.0, layer: 165.0, feature: 0.0, input: 2.3, pass: 0.0, block: 0.0, tile: 6.85, weight: 1.625, hidden: 3.2, logit: 3.3 },
+    ],
+    record: 190.0, column: 70.0, step: 26.0, arithmetic: 5.0, division: 5.0, feature: 50.0, byte: [1.0, 3.0],
 };

@@ -1,5 +1,7 @@
 //! Every core's kernels against the portable ones, and against the stated worst case.
 
+use std::process::Command;
+
 use emberling::plan::Kind;
 use emberling::{Error, Image, Precision, Value};
 use emberling_firmware::{Board, Case, Dense, Harness, Inputs};
@@ -96,6 +98,19 @@ fn stays_within_the_stated_worst_case(board: Board) {
         let plan = slowest(&image, Inputs::Records(record), stated.unit) - slowest(&image, dense.inputs(), stated.unit);
         let bound = stated.record - stated.forward;
         assert!((plan..3 * plan).contains(&bound), "{record:?}: {plan} against {bound}");
+    }
+}
+
+/// The board emulates a Raspberry Pi 4. The same program takes another path on the core of a Pi 5.
+#[test]
+fn the_dot_product_of_later_arm64_cores_equals_the_portable_kernel() {
+    let (harness, folder) = (Harness::build(Board::LinuxArm64).unwrap(), tempfile::tempdir().unwrap());
+    let program = folder.path().join("hazard");
+    for hazard in [Precision::Int8, Precision::Int4].into_iter().flat_map(|precision| hazards(precision, 0).unwrap()) {
+        let (bytes, records) = (hazard.image.repacked(Board::LinuxArm64.layout()).unwrap(), records(&hazard));
+        harness.standalone(&bytes.image(), Inputs::Records(&records)).unwrap().save(&program).unwrap();
+        let status = Command::new("qemu-aarch64").args(["-cpu", "cortex-a76"]).arg(&program).status().unwrap();
+        assert!(status.success(), "{}: {status}", hazard.name);
     }
 }
 

@@ -7,7 +7,7 @@
 use core::arch::asm;
 
 use super::unroll::unroll;
-use super::{list, portable};
+use super::{LIST_ENTRIES, portable};
 use crate::image::IntegerLayer;
 use crate::scorer::{view, view_mut};
 
@@ -20,30 +20,48 @@ pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work:
     let (sums, work) = work.split_at_mut_checked(layer.biases.len())?;
     let sums: &mut [i32] = view_mut(sums);
     let tile_bytes = if layer.tiling.nibbles { BLOCK / 2 } else { BLOCK };
-    let mut first_pass = true;
-    list::for_each_pass(
-        codes.get(..layer.inputs)?,
-        1,
-        work,
-        |first, codes, room| list::gather(first, tile_bytes, codes.iter().map(|&code| u32::from(code)), room),
-        |list| {
-            let (entries, first_pass) = (list.split_last()?.1, core::mem::take(&mut first_pass));
-            // SAFETY: the offsets of a list are those of the layer's inputs.
-            unsafe {
-                if layer.tiling.nibbles {
-                    accumulate::<true>(layer, entries, first_pass, sums)
-                } else {
-                    accumulate::<false>(layer, entries, first_pass, sums)
-                }
+    let mut rest = codes.get(..layer.inputs)?;
+    loop {
+        let first = layer.inputs - rest.len();
+        let codes = rest.split_off(..rest.len().min(LIST_ENTRIES))?;
+        let entries = gather(first * tile_bytes, tile_bytes, codes, work.as_chunks_mut().0)?;
+        // SAFETY: the offsets of a list are those of the layer's inputs.
+        unsafe {
+            if layer.tiling.nibbles {
+                accumulate::<true>(layer, entries, first == 0, sums)?;
+            } else {
+                accumulate::<false>(layer, entries, first == 0, sums)?;
             }
-        },
-    )?;
-    finish(layer, if first_pass { layer.biases } else { sums }, outputs)
+        }
+        if rest.is_empty() {
+            return portable::finish(layer, sums, outputs, requantize);
+        }
+    }
 }
 
-#[inline(never)]
-fn finish(layer: &IntegerLayer, sums: &[i32], outputs: &mut [u32]) -> Option<()> {
-    portable::finish(layer, sums, outputs, portable::requantize)
+/// Lists the codes that are not zero, each after the offset of its tile. With one check of the room for all of them, a
+/// code costs only its load and its test.
+#[inline(always)]
+fn gather<'a>(mut offset: usize, stride: usize, codes: &[u8], list: &'a mut [[u32; 2]]) -> Option<&'a [[u32; 2]]> {
+    let start = list.get_mut(..codes.len())?.as_mut_ptr();
+    let mut end = start;
+    // SAFETY: there is room for every code, and the entries up to `end` are in the list.
+    unsafe {
+        for &code in codes {
+            if code != 0 {
+                end.write([offset as u32, code.into()]);
+                end = end.add(1);
+            }
+            offset += stride;
+        }
+        Some(core::slice::from_raw_parts(start, end.offset_from_unsigned(start)))
+    }
+}
+
+/// [`portable::requantize`] for a core with cheap branches and no minimum or maximum.
+#[inline(always)]
+fn requantize(sum: i32, multiplier: i32) -> u8 {
+    if sum <= 0 { 0 } else { ((u64::from(sum as u32) * u64::from(multiplier as u32)) >> 32).min(255) as u8 }
 }
 
 /// Adds the products of `entries` to the biases in the first pass, and to the sums so far in later ones.

@@ -1,10 +1,11 @@
-//! NEON. ARMv8.0 takes a widening multiply and a pairwise add for eight products. A build for a CPU with the dot-product
-//! extension (Apple's, or `-C target-cpu=cortex-a76` for a Raspberry Pi 5) takes one instruction for sixteen.
+//! NEON. ARMv8.0, as on a Raspberry Pi 3 or 4, takes a widening multiply and a pairwise add for eight products. The dot
+//! product of later cores, which is detected at run time, takes one instruction for sixteen.
 //!
 //! Both want factors with the same sign convention, so the weights of this layout are stored unsigned.
 
 use core::arch::aarch64::*;
 use core::arch::asm;
+use core::marker::PhantomData;
 use core::mem::transmute;
 
 use super::float::{self, Lanes};
@@ -12,11 +13,19 @@ use super::integer::{self, BLOCK, Unit, Words};
 use crate::image::IntegerLayer;
 use crate::kernel::unroll::unroll;
 
+cpufeatures::new!(dot_product, "dotprod");
+
 /// See [`crate::kernel::integer`].
 #[inline(always)]
 pub fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
-    // SAFETY: this module is compiled only for targets with NEON.
-    unsafe { integer::run::<Neon>(layer, codes, outputs, work) }
+    // SAFETY: this module is compiled only for targets with NEON, and the dot product is used only where it was found.
+    unsafe {
+        if dot_product::get() {
+            integer::run::<Neon<uint32x4_t>>(layer, codes, outputs, work)
+        } else {
+            integer::run::<Neon<[uint32x4_t; 2]>>(layer, codes, outputs, work)
+        }
+    }
 }
 
 /// Adds each entry's value times its row of `weights` to `sums`.
@@ -30,61 +39,67 @@ pub unsafe fn accumulate(entries: &[[u32; 2]], weights: &[f32], sums: &mut [f32]
     Some(())
 }
 
-// `Four` is the sums of four outputs, `add_products` adds those of a quad, and `whole` gives a lane to each output.
-cfg_select! {
-    target_feature = "dotprod" => {
-        type Four = uint32x4_t;
+/// The sums of four outputs.
+trait Four: Copy {
+    /// Adds each output's four weights times the quad, which is repeated over its register. The CPU must be able to.
+    unsafe fn add_products(self, weights: uint8x16_t, quad: uint8x16_t) -> Self;
 
-        #[inline(always)]
-        fn add_products(mut sums: Four, weights: uint8x16_t, quad: uint8x16_t) -> Four {
-            // SAFETY: the target has the instruction, which touches only these registers. Its intrinsic is not stable.
-            unsafe {
-                asm!(
-                    "udot {:v}.4s, {:v}.16b, {:v}.16b", inout(vreg) sums, in(vreg) weights, in(vreg) quad,
-                    options(pure, nomem, nostack, preserves_flags),
-                );
-            }
-            sums
-        }
+    /// Gives a lane to each output.
+    fn whole(self) -> uint32x4_t;
+}
 
-        #[inline(always)]
-        fn whole(sums: Four) -> uint32x4_t {
-            sums
+/// With the dot product, each output has its lane all along.
+impl Four for uint32x4_t {
+    #[inline(always)]
+    unsafe fn add_products(mut self, weights: uint8x16_t, quad: uint8x16_t) -> Self {
+        // SAFETY: the CPU has the instruction, which touches only these registers. Its intrinsic is not stable.
+        unsafe {
+            asm!(
+                ".arch_extension dotprod",
+                "udot {:v}.4s, {:v}.16b, {:v}.16b", inout(vreg) self, in(vreg) weights, in(vreg) quad,
+                options(pure, nomem, nostack, preserves_flags),
+            );
         }
+        self
     }
-    _ => {
-        type Four = [uint32x4_t; 2];
 
-        #[inline(always)]
-        fn add_products([first, second]: Four, weights: uint8x16_t, quad: uint8x16_t) -> Four {
-            // SAFETY: the target has NEON, and the assembly touches only these registers.
-            unsafe {
-                let lower = vmull_u8(vget_low_u8(weights), vget_low_u8(quad));
-                let upper;
-                // Seeing that both halves of the quad are the same, the compiler makes two instructions of this one.
-                asm!(
-                    "umull2 {:v}.8h, {:v}.16b, {:v}.16b", lateout(vreg) upper, in(vreg) weights, in(vreg) quad,
-                    options(pure, nomem, nostack, preserves_flags),
-                );
-                [vpadalq_u16(first, lower), vpadalq_u16(second, upper)]
-            }
-        }
-
-        #[inline(always)]
-        fn whole([first, second]: Four) -> uint32x4_t {
-            // SAFETY: the target has NEON.
-            unsafe { vpaddq_u32(first, second) }
-        }
+    #[inline(always)]
+    fn whole(self) -> uint32x4_t {
+        self
     }
 }
 
-struct Neon;
+/// Without it, each output has two.
+impl Four for [uint32x4_t; 2] {
+    #[inline(always)]
+    unsafe fn add_products(self, weights: uint8x16_t, quad: uint8x16_t) -> Self {
+        // SAFETY: the target has NEON, and the assembly touches only these registers.
+        unsafe {
+            let lower = vmull_u8(vget_low_u8(weights), vget_low_u8(quad));
+            let upper;
+            // Seeing that both halves of the quad are the same, the compiler makes two instructions of this one.
+            asm!(
+                "umull2 {:v}.8h, {:v}.16b, {:v}.16b", lateout(vreg) upper, in(vreg) weights, in(vreg) quad,
+                options(pure, nomem, nostack, preserves_flags),
+            );
+            [vpadalq_u16(self[0], lower), vpadalq_u16(self[1], upper)]
+        }
+    }
 
-// SAFETY: the sizes are right.
-unsafe impl Unit for Neon {
+    #[inline(always)]
+    fn whole(self) -> uint32x4_t {
+        // SAFETY: the target has NEON.
+        unsafe { vpaddq_u32(self[0], self[1]) }
+    }
+}
+
+struct Neon<F>(PhantomData<F>);
+
+// SAFETY: the sizes are right, and any bits are valid for both kinds of `Four`.
+unsafe impl<F: Four> Unit for Neon<F> {
     // Half of the 32 registers hold sums.
     const BLOCKS: usize = 16 * 16 / size_of::<Self::Sums>();
-    type Sums = [Four; 4];
+    type Sums = [F; 4];
     type Tile = [uint8x16_t; 4];
     type Nibbles = [uint8x16_t; 2];
 
@@ -117,12 +132,14 @@ unsafe impl Unit for Neon {
 
     #[inline(always)]
     unsafe fn multiply(mut sums: Self::Sums, tile: Self::Tile, quad: u32) -> Self::Sums {
-        // SAFETY: the target has NEON.
-        let quad = unsafe { vreinterpretq_u8_u32(vdupq_n_u32(quad)) };
-        unroll::<4>(
-            #[inline(always)]
-            |at| sums[at] = add_products(sums[at], tile[at], quad),
-        );
+        // SAFETY: the CPU has this unit's instructions.
+        unsafe {
+            let quad = vreinterpretq_u8_u32(vdupq_n_u32(quad));
+            unroll::<4>(
+                #[inline(always)]
+                |at| sums[at] = sums[at].add_products(tile[at], quad),
+            );
+        }
         sums
     }
 
@@ -133,7 +150,7 @@ unsafe impl Unit for Neon {
             let (mut words, excess) = (transmute::<Words, [uint32x4_t; 4]>(*biases), vdupq_n_u32(excess as u32));
             unroll::<4>(
                 #[inline(always)]
-                |at| words[at] = vaddq_u32(vsubq_u32(words[at], excess), whole(sums[at])),
+                |at| words[at] = vaddq_u32(vsubq_u32(words[at], excess), sums[at].whole()),
             );
             transmute::<[uint32x4_t; 4], Words>(words)
         }
