@@ -35,6 +35,8 @@ pub struct Report {
     pub quantization: Vec<Quantization>,
     /// What acting on a positive prediction costs and brings.
     pub costs: Option<Retention>,
+    /// What else was tried, if the model is the outcome of a search.
+    pub search: Option<Search>,
     /// Labelled facts about the run.
     pub facts: Vec<(String, String)>,
     /// Decisions that were taken about the table.
@@ -58,6 +60,7 @@ impl Report {
             importance: None,
             quantization: Vec::new(),
             costs: None,
+            search: None,
             facts: Vec::new(),
             notes: Vec::new(),
         }
@@ -77,6 +80,28 @@ pub struct Rival {
     pub metrics: Metrics,
     /// What makes the comparison less than fair, if anything does.
     pub caveat: Option<String>,
+}
+
+/// The models that a search compared.
+#[derive(Clone, Debug)]
+pub struct Search {
+    /// All of them.
+    pub trials: Vec<Trial>,
+    /// The one that the report is about.
+    pub chosen: Trial,
+}
+
+/// One model of a search.
+#[derive(Clone, Debug)]
+pub struct Trial {
+    /// Its shape and precision.
+    pub name: String,
+    /// The JSON key of the main metric, and its value on the validation rows.
+    pub metric: (&'static str, f64),
+    /// The size of its image.
+    pub image_bytes: u64,
+    /// The most that its network costs, and the unit.
+    pub worst_case: Option<(u64, String)>,
 }
 
 /// Something that looks wrong.

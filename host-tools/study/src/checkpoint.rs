@@ -13,11 +13,20 @@ const QUALITY_ROWS: usize = 3_000;
 
 /// Calibrates `network`: activation ranges on the training rows, and probabilities and precisions on the validation rows.
 pub fn make_checkpoint(source: &Source, prepared: &Prepared, network: Network) -> Result<Checkpoint> {
+    let mut checkpoint = calibrated(source, prepared, network)?;
+    let rows = &prepared.validation_rows;
+    let sample = Rows::new(rows.iter().copied().step_by(rows.len().div_ceil(QUALITY_ROWS)).collect());
+    checkpoint.quality = measure_quality(&checkpoint, &source.table, &sample, &source.truth(&sample))?;
+    Ok(checkpoint)
+}
+
+/// A checkpoint whose precisions are not measured yet.
+pub(crate) fn calibrated(source: &Source, prepared: &Prepared, network: Network) -> Result<Checkpoint> {
     let outputs = emberling_train::outputs(&network, &prepared.validation.features);
     let head = calibrate(prepared.head, &outputs, &prepared.validation.targets);
     let mut recipe = prepared.recipe(source);
     recipe.data.path = None;
-    let mut checkpoint = Checkpoint {
+    Ok(Checkpoint {
         calibration: Calibration::measure(&network, &prepared.plan.plan()?, &prepared.train.features),
         network,
         plan: prepared.plan.bytes.clone(),
@@ -35,11 +44,7 @@ pub fn make_checkpoint(source: &Source, prepared: &Prepared, network: Network) -
             data_digest: source.table.digest(),
             metrics: Default::default(),
         },
-    };
-    let rows = &prepared.validation_rows;
-    let sample = Rows::new(rows.iter().copied().step_by(rows.len().div_ceil(QUALITY_ROWS)).collect());
-    checkpoint.quality = measure_quality(&checkpoint, &source.table, &sample, &source.truth(&sample))?;
-    Ok(checkpoint)
+    })
 }
 
 /// What a device's drift counters are compared with, from some rows' outputs and flags.

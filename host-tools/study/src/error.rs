@@ -22,6 +22,9 @@ pub enum Error {
     /// The boosted trees cannot be fitted.
     #[error("cannot fit the boosted trees: {0}")]
     Trees(#[from] crate::rivals::Error),
+    /// No model keeps the budget of a search.
+    #[error("no model fits: {0}")]
+    Budget(String),
     /// The report cannot be made.
     #[error(transparent)]
     Report(#[from] emberling_report::Error),

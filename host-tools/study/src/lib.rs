@@ -23,6 +23,7 @@ pub mod cv;
 mod derived;
 mod error;
 pub mod findings;
+pub mod fit;
 mod quality;
 pub mod review;
 pub mod rivals;

@@ -36,6 +36,8 @@ pub struct Run<'a> {
     pub metrics: Metrics,
     /// How good the majority class or the mean is on the same rows.
     pub baseline: Metrics,
+    /// What else was tried, if the model is the outcome of a search.
+    pub search: Option<emberling_report::Search>,
 }
 
 impl<'a> Start<'a> {
@@ -70,6 +72,6 @@ impl<'a> Start<'a> {
         let baseline = Metrics::baseline(&source.truth(&prepared.train_rows), &test.truth);
         let figures = metrics.named().into_iter().filter(|(_, value)| value.is_finite());
         checkpoint.provenance.metrics = figures.map(|(name, value)| (format!("test.{name}"), value)).collect();
-        Ok(Run { source, prepared, trained, checkpoint, test, outputs, metrics, baseline })
+        Ok(Run { source, prepared, trained, checkpoint, test, outputs, metrics, baseline, search: None })
     }
 }

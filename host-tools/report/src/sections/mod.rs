@@ -6,6 +6,7 @@ mod predictions;
 mod quantization;
 mod retention;
 mod scores;
+mod search;
 mod training;
 
 use emberling_data::Targets;
@@ -26,6 +27,7 @@ pub struct Page<'a> {
     confusion: Option<confusion::Matrix>,
     predictions: Vec<Chart>,
     retention: Option<retention::Retention>,
+    search: Vec<Chart>,
     training: Vec<Chart>,
     importance: Option<importance::Ranked>,
     quantization: Vec<quantization::Precision>,
@@ -60,6 +62,7 @@ impl<'a> Page<'a> {
             confusion: metrics.confusion().map(|confusion| confusion::Matrix::new(report, confusion)),
             predictions,
             retention,
+            search: report.search.as_ref().map(search::charts).unwrap_or_default(),
             training: training::charts(&report.history, report.best_epoch),
             importance: report.importance.as_ref().map(importance::Ranked::new),
             quantization: quantization::precisions(&report.quantization),

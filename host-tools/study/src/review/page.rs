@@ -39,6 +39,7 @@ pub fn report(run: &Run, findings: &[Finding]) -> Result<String> {
         importance: Some(importance?),
         quantization: quantization(run)?,
         costs: run.source.recipe.retention,
+        search: run.search.clone(),
         facts: facts(run),
         notes: run.prepared.notes(run.source),
         ..Report::new(&run.checkpoint.target, run.checkpoint.head, run.outputs.clone(), run.test.truth.clone())

@@ -1,0 +1,188 @@
+//! Training one candidate, and measuring its images on the validation rows.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use emberling::{Head, Layout, Precision};
+use emberling_data::metrics::{Metrics, calibrate};
+use emberling_data::settings::{Initializer, NetworkSettings, Optimizer, Schedule, TrainingSettings};
+use emberling_data::{Prepared, Rows, Source, Targets};
+use emberling_model::{Export, Network};
+use emberling_train::{Backend, Job, Trained};
+
+use super::budget::{Budget, Cost, Shape};
+use crate::checkpoint::calibrated;
+use crate::{Result, image_outputs};
+
+const MAX_VALIDATION_ROWS: usize = 20_000;
+/// How much of a training row's target comes from the teacher, and not from its label.
+const TEACHER_SHARE: f32 = 0.7;
+
+/// A shape, and a way to train it.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Candidate {
+    pub shape: Shape,
+    pub dropout: f64,
+    pub weight_decay: f64,
+    pub epochs: usize,
+    pub is_distilled: bool,
+}
+
+/// A trained candidate at one precision.
+#[derive(Clone, Debug)]
+pub struct Trial {
+    pub(super) candidate: Candidate,
+    pub(super) trained: Arc<Trained>,
+    /// The precision of its image.
+    pub precision: Precision,
+    /// What that image takes.
+    pub cost: Cost,
+    /// How good that image is on the validation rows.
+    pub metrics: Metrics,
+    /// Each validation row's calibrated log loss, or its squared error.
+    pub(super) losses: Vec<f32>,
+}
+
+impl Trial {
+    pub(super) fn loss(&self) -> f64 {
+        self.losses.iter().copied().map(f64::from).sum::<f64>() / self.losses.len() as f64
+    }
+
+    /// Whether this is behind `best` by no more than one standard error of their difference, row by row.
+    pub(super) fn ties_with(&self, best: &Self) -> bool {
+        let differences: Vec<f32> = self.losses.iter().zip(&best.losses).map(|(own, best)| own - best).collect();
+        let (mean, deviation) = emberling_data::features::moments(&differences);
+        mean <= deviation / (differences.len() as f32).sqrt()
+    }
+
+    /// Its widths and precision, and how it was helped.
+    pub fn describe(&self) -> String {
+        let widths: Vec<_> = self.trained.network.widths().iter().map(usize::to_string).collect();
+        let rounded =
+            if self.candidate.shape.precision == Precision::Int4 { ", trained with rounded weights" } else { "" };
+        let distilled = if self.candidate.is_distilled { ", distilled" } else { "" };
+        format!("{} in {}{rounded}{distilled}", widths.join("-"), self.precision)
+    }
+}
+
+impl Candidate {
+    pub fn settings(&self, prepared: &Prepared) -> (NetworkSettings, TrainingSettings) {
+        let hidden = self.shape.hidden.clone();
+        // Few weights take large steps well, and need them to get anywhere.
+        let rate = if prepared.train.width * hidden.first().unwrap_or(&1) < 2_000 { 1e-2 } else { 2e-3 };
+        let training = TrainingSettings {
+            optimizer: Optimizer::AdamW,
+            rate,
+            momentum: 0.0,
+            weight_decay: self.weight_decay,
+            batch: Some(batch(prepared)),
+            epochs: self.epochs,
+            patience: None,
+            target_accuracy: None,
+            schedule: Schedule::Cosine,
+            balance: prepared.training.balance,
+        };
+        (
+            NetworkSettings { hidden, batch_norm: false, dropout: self.dropout, initializer: Initializer::FanIn },
+            training,
+        )
+    }
+}
+
+pub(super) fn batch(prepared: &Prepared) -> usize {
+    (prepared.train.rows() / 64).next_power_of_two().clamp(16, 128)
+}
+
+/// What all trials share.
+pub(super) struct Trials<'a> {
+    pub source: &'a Source,
+    pub prepared: &'a Prepared,
+    pub backend: &'a Backend,
+    pub budget: &'a Budget,
+}
+
+impl Trials<'_> {
+    /// Trains until done, or until `must_stop` says so. A candidate that diverges at once gives nothing.
+    pub fn train(
+        &self,
+        candidate: &Candidate,
+        soft_targets: Option<&[f32]>,
+        threads: usize,
+        must_stop: &(dyn Fn() -> bool + Sync),
+    ) -> Result<Option<Trained>> {
+        let Self { source, prepared, .. } = self;
+        let (network, training) = candidate.settings(prepared);
+        let input_steps: Vec<f32> = prepared.plan.plan()?.codings().map(|coding| coding.step).collect();
+        let job = Job {
+            threads,
+            soft_targets,
+            weight_bits: (candidate.shape.precision == Precision::Int4).then_some(4),
+            input_steps: &input_steps,
+            ..Job::new(&prepared.train, &prepared.validation, &network, &training, source.recipe.seed)
+        };
+        let wish = || if must_stop() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        match emberling_train::train(&self.backend.clone().for_job(&job), &job, &mut |_| wish()) {
+            Err(emberling_train::Error::Diverged { .. }) => Ok(None),
+            trained => Ok(Some(trained?)),
+        }
+    }
+
+    /// The trained network as an image of its own precision, and as f32 where that fits too.
+    pub fn measure(&self, candidate: &Candidate, trained: Trained) -> Result<Vec<Trial>> {
+        let Self { source, prepared, budget, .. } = self;
+        let checkpoint = calibrated(source, prepared, trained.network.clone())?;
+        let all = &prepared.validation_rows;
+        let rows = Rows::new(all.iter().copied().step_by(all.len().div_ceil(MAX_VALIDATION_ROWS)).collect());
+        let (truth, trained, mut trials) = (source.truth(&rows), Arc::new(trained), Vec::new());
+        for precision in [candidate.shape.precision, Precision::F32] {
+            let export = |layout| checkpoint.export(&Export { precision, layout, ..Export::default() });
+            let cost = Cost::of(&export(budget.layout)?.image());
+            if budget.admits(&cost) {
+                let outputs = image_outputs(&export(Layout::NATIVE)?.image(), &source.table, &rows)?;
+                let (metrics, losses) =
+                    (Metrics::measure(checkpoint.head, &outputs, &truth), losses(checkpoint.head, &outputs, &truth));
+                trials.push(Trial {
+                    candidate: candidate.clone(),
+                    trained: trained.clone(),
+                    precision,
+                    cost,
+                    metrics,
+                    losses,
+                });
+            }
+        }
+        Ok(trials)
+    }
+
+    /// The training rows' labels, mixed with what `teacher` makes of those rows.
+    pub fn soft_targets(&self, teacher: &Network) -> Vec<f32> {
+        let Prepared { train, validation, head, .. } = self.prepared;
+        let head = calibrate(*head, &emberling_train::outputs(teacher, &validation.features), &validation.targets);
+        let width = train.targets.outputs();
+        let mut targets = emberling_train::outputs(teacher, &train.features);
+        for (row, outputs) in targets.chunks_mut(width).enumerate() {
+            let logits = outputs.to_vec();
+            for (output, target) in outputs.iter_mut().enumerate() {
+                let class = if width == 1 { 1 } else { output };
+                let label = match &train.targets {
+                    Targets::Numbers(values) => values[row],
+                    Targets::Binary(labels) | Targets::Classes { labels, .. } => {
+                        f32::from(labels[row] as usize == class)
+                    }
+                };
+                *target = label + TEACHER_SHARE * (head.probability_of(&logits, class).unwrap_or(*target) - label);
+            }
+        }
+        targets
+    }
+}
+
+fn losses(head: Head, outputs: &[f32], truth: &Targets) -> Vec<f32> {
+    let loss = |(row, logits): (usize, &[f32])| match truth {
+        Targets::Numbers(values) => (head.value(logits).unwrap_or_default() - values[row]).powi(2),
+        Targets::Binary(labels) | Targets::Classes { labels, .. } => {
+            -head.probability_of(logits, labels[row] as usize).unwrap_or_default().max(f32::EPSILON).ln()
+        }
+    };
+    outputs.chunks(truth.outputs()).enumerate().map(loss).collect()
+}
