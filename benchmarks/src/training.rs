@@ -27,7 +27,7 @@ pub fn compare(programs: &Programs) -> Result<String> {
     );
     let mut version = String::new();
     for variant in VARIANTS {
-        let (ours, alone) = (ours(programs, variant, programs.cores)?, ours(programs, variant, 1)?);
+        let (ours, alone) = (ours(programs, variant, programs.cores, REPEATS)?, ours(programs, variant, 1, 1)?);
         let theirs = theirs(programs, variant)?;
         ensure!(ours["parameters"] == theirs["parameters"], "the two sides trained different networks");
         version = theirs["torch"].as_str().unwrap_or("?").to_owned();
@@ -44,9 +44,9 @@ pub fn compare(programs: &Programs) -> Result<String> {
         )?;
     }
     Ok(format!(
-        "Milliseconds for an epoch with its validation, on {} cores, as the fastest of {REPEATS} short runs. PyTorch \
-         {version} is at its best thread count. The first three rows are the recipes; the kernels were not tuned to the \
-         others. The target is 2x.\n\n{table}",
+        "Milliseconds for an epoch with its validation, on {} cores, as the fastest of {REPEATS} short runs (one for \
+         our single thread). PyTorch {version} is at its best thread count. The first three rows are the recipes; the \
+         kernels were not tuned to the others. The target is 2x.\n\n{table}",
         programs.cores
     ))
 }
@@ -61,10 +61,10 @@ fn quickest(runs: impl Iterator<Item = Result<Value>>) -> Result<Value> {
     Ok(timed.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).context("there were no runs")?.1)
 }
 
-fn ours(programs: &Programs, variant: Variant, threads: usize) -> Result<Value> {
+fn ours(programs: &Programs, variant: Variant, threads: usize, runs: usize) -> Result<Value> {
     let mut command = programs.train(variant.write(programs)?, "variant");
     command.args(["--threads", &threads.to_string()]);
-    quickest((0..REPEATS).map(|_| measure(&mut command)?.json()))
+    quickest((0..runs).map(|_| measure(&mut command)?.json()))
 }
 
 fn theirs(programs: &Programs, variant: Variant) -> Result<Value> {
