@@ -5,17 +5,19 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
-use crate::harness::{Run, command, look_alike, run};
+use emberling_firmware::Board;
+use emberling_model::Model;
 
+use crate::harness::{Run, command, emberling, look_alike, run};
+
+/// The model has a signature, so that `flash` does not date it and two files of it can be compared.
 fn flash(folder: &Path, board: &str, flags: &[&str]) -> Command {
+    let layout = board.parse::<Board>().unwrap().layout();
+    let mut image = Model::load(look_alike().checkpoint).unwrap().image_for(None, layout).unwrap();
+    image.sign(1, |_| [1; 64]);
+    image.save(folder.join("model.emb")).unwrap();
     let mut flash = command();
-    flash.current_dir(folder).arg("flash").arg(look_alike().checkpoint).args([
-        "--board",
-        board,
-        "--key",
-        "signing.key",
-    ]);
-    flash.args(flags);
+    flash.current_dir(folder).args(["flash", "model.emb", "--board", board, "--key", "signing.key"]).args(flags);
     flash
 }
 
@@ -75,6 +77,17 @@ fn hex_files_hold_the_firmware_and_the_key_is_private() {
         assert_padded_copy(&binary(folder.path(), "ihex", "firmware.hex"), folder.path(), board);
         assert_eq!(fs::metadata(folder.path().join("signing.key")).unwrap().permissions().mode() & 0o077, 0);
     }
+}
+
+#[test]
+fn an_unsigned_model_is_dated_so_that_older_updates_count_as_replays() {
+    let folder = tempfile::tempdir().unwrap();
+    let (elf, key) = (folder.path().join("firmware.elf"), folder.path().join("signing.key"));
+    let before = emberling_deploy::next_counter(0);
+    emberling!("flash", look_alike().checkpoint, "--board", "microbit", "--out", elf, "--key", key).text();
+    let flash = binary(folder.path(), "elf32-littlearm", "firmware.elf");
+    let image = (0..flash.len()).step_by(16).find_map(|at| emberling::Image::open(&flash[at..]).ok());
+    assert!(image.unwrap().counter() >= before);
 }
 
 #[test]
