@@ -8,11 +8,12 @@ use emberling::{Plan, Value};
 
 use crate::cell::{Cell, date, level};
 use crate::survey::Reading;
-use crate::{Categories, DateOrder, Decimal, Error, Result, Table, names};
+use crate::{DateOrder, Decimal, Error, Result, Table, names};
 
 enum Bound<'a> {
     Numbers(Cow<'a, [f32]>),
-    Levels(Vec<Option<u16>>),
+    /// Each row's spelling, and each spelling's level.
+    Levels(Cow<'a, [u32]>, Vec<Option<u16>>),
     Bytes(&'a [u8], usize),
 }
 
@@ -29,10 +30,9 @@ impl<'a> Records<'a> {
             Kind::Number => table.numbers(at).map(Bound::Numbers),
             Kind::Date => table.dates(at).map(Bound::Numbers),
             Kind::Category => {
-                let (known, Categories { levels, codes }) = (Levels::new(plan, &column), table.spellings(at));
-                let find = |level: &String| known.find(Cell::Text(level), |kind| table.reading(at, kind));
-                let matched = levels.iter().map(find).collect::<Result<Vec<_>>>()?;
-                Ok(Bound::Levels(codes.iter().map(|&code| matched.get(code as usize).copied().flatten()).collect()))
+                let (known, (spellings, codes)) = (Levels::new(plan, &column), table.spellings(at));
+                let find = |text: &Cow<str>| known.find(Cell::Text(text), |kind| table.reading(at, kind));
+                Ok(Bound::Levels(codes, spellings.iter().map(find).collect::<Result<_>>()?))
             }
             Kind::Bytes => match table.bytes(at)? {
                 (bytes, width) if width == usize::from(column.size) => Ok(Bound::Bytes(bytes, width)),
@@ -53,7 +53,9 @@ impl<'a> Records<'a> {
         record.clear();
         record.extend(self.columns.iter().map(|column| match column {
             Bound::Numbers(values) => number_value(values[row]),
-            Bound::Levels(levels) => levels[row].map_or(Value::Missing, Value::Level),
+            Bound::Levels(codes, levels) => {
+                levels.get(codes[row] as usize).copied().flatten().map_or(Value::Missing, Value::Level)
+            }
             Bound::Bytes(bytes, width) => Value::Bytes(&bytes[row * width..][..*width]),
         }));
     }

@@ -162,13 +162,14 @@ impl Table {
         }
     }
 
-    /// Like [`categories`](Self::categories), but what only this table's own values make one level, or missing, is
-    /// kept apart: a model may have a level for it.
-    pub(crate) fn spellings(&self, column: usize) -> Categories {
-        match &self.columns[column].1 {
-            Values::Text { text, .. } => text.categories(false, |_| false),
-            _ => self.categories(column),
+    /// A column's distinct spellings, and each row's index among them. Unlike [`categories`](Self::categories), this
+    /// joins and drops nothing, since a model may have a level for it, and it copies no column of text.
+    pub(crate) fn spellings(&self, column: usize) -> (Vec<Cow<'_, str>>, Cow<'_, [u32]>) {
+        if let Values::Text { text, .. } = &self.columns[column].1 {
+            return (text.spellings().map(Cow::from).collect(), text.codes.as_slice().into());
         }
+        let Categories { levels, codes } = self.categories(column);
+        (levels.into_iter().map(Cow::from).collect(), codes.into())
     }
 
     /// A column of byte vectors, end to end, and the length of each.
