@@ -16,6 +16,7 @@ const PATIENCE: usize = 30;
 const MANY_ROWS: usize = 20_000;
 /// Each tree of a wider table sees a sample of about this many features.
 const FEATURES_IN_A_TREE: usize = 64;
+const PREDICTED_ROWS: usize = 2_048;
 
 pub fn outputs(
     train: &Train<Examples>,
@@ -24,7 +25,7 @@ pub fn outputs(
     seed: u64,
 ) -> Result<Vec<f32>, Error> {
     let width = train.width;
-    let columns = [&train.features[..], &validation.features, features].map(|rows| by_column(rows, width));
+    let columns = [&train.features, &validation.features].map(|rows| by_column(rows, width));
     let matrix = |part: usize| Matrix::new(&columns[part], columns[part].len() / width, width);
     let (depths, rate): (&[usize], f32) = if train.rows() < MANY_ROWS { (&[2, 4, 6], 0.1) } else { (&[6], 0.2) };
 
@@ -44,7 +45,7 @@ pub fn outputs(
             }
             best = Some((loss, booster));
         }
-        Ok(best.map(|best| best.1.predict(&matrix(2), false)).unwrap_or_default())
+        Ok(best.map(|best| predict(&best.1, features, width)).unwrap_or_default())
     };
     let scores: Vec<_> = (0..train.targets.outputs()).into_par_iter().map(predict_output).collect::<Result<_, _>>()?;
 
@@ -52,6 +53,12 @@ pub fn outputs(
     let logit = |score: f64| if matches!(train.targets, Targets::Classes { .. }) { sigmoid(score).ln() } else { score };
     let rows = 0..features.len() / width;
     Ok(rows.flat_map(|row| scores.iter().map(move |scores| logit(scores[row]) as f32)).collect())
+}
+
+/// A few rows at a time, which stay in the cache through all trees and need no copy of the whole matrix.
+fn predict(booster: &GradientBooster, features: &[f32], width: usize) -> Vec<f64> {
+    let chunk = |rows: &[f32]| booster.predict(&Matrix::new(&by_column(rows, width), rows.len() / width, width), false);
+    features.par_chunks(PREDICTED_ROWS * width).flat_map_iter(chunk).collect()
 }
 
 fn booster(targets: &Targets, width: usize) -> GradientBooster {
