@@ -24,7 +24,7 @@ pub struct Course {
     pub held_back_rows: u32,
     /// A round starts once this many rows have come since the last one started.
     pub round_rows: u32,
-    /// The training steps between two checks on the held-back rows.
+    /// The training steps between two checks on the held-back rows. Frequent checks pick lucky weights, and cost saves.
     pub check_steps: u32,
     /// A round ends after this many checks in a row without a new best loss. The rate is halved on the way.
     pub patience: u16,
@@ -42,7 +42,7 @@ impl Course {
         training_rows: 192,
         held_back_rows: 64,
         round_rows: 50,
-        check_steps: 500,
+        check_steps: 2_000,
         patience: 4,
         most_checks: 100,
     };

@@ -80,11 +80,17 @@ impl<M: DerefMut<Target = [u8]>> Learning<M> {
         let tail = Tail::new(context.image, session.course.layers)?;
         let (label, scratch) = (tail.standardize(label), as_numbers(&mut self.memory));
         let outputs = match self.store.tail(context) {
-            Some(serving) => score_learned(&self.store, &serving, context, record, scratch)?.0,
-            None => {
+            Some(serving) if part == Part::HeldBack => {
+                score_learned(&self.store, &serving, context, record, scratch)?.0
+            }
+            _ => {
                 let outputs = scratch.get_mut(..tail.shape().outputs()).unwrap_or_default();
-                context.score(record, outputs)?;
-                tail.calibrate(outputs);
+                // A training row needs no score. Any outputs will do to check its label.
+                outputs.fill(0.0);
+                if part == Part::HeldBack {
+                    context.score(record, outputs)?;
+                    tail.calibrate(outputs);
+                }
                 outputs
             }
         };

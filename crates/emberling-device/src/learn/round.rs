@@ -10,6 +10,9 @@ use super::store::{self, Store};
 use super::{Course, Error};
 use crate::Context;
 
+/// A loss is a new best only if it is lower by this share. Less is not worth erasing flash for.
+const LEAST_GAIN: f32 = 0.005;
+
 /// What a round has done so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -161,7 +164,8 @@ impl Round {
     fn judge(&mut self, gate: Gate, desk: &mut Desk) -> Result<(), Error> {
         self.report.checks += 1;
         self.plateau.observe(gate.loss);
-        match self.stopping.observe(gate.loss) {
+        let gains = gate.loss < (1.0 - LEAST_GAIN) * self.stopping.best();
+        match self.stopping.observe(if gains { gate.loss } else { f32::INFINITY }) {
             Verdict::Stop => return self.finish(desk),
             Verdict::Wait => {}
             Verdict::Best => {

@@ -73,7 +73,8 @@ pub(super) fn add_gradient(
 /// A row of parameters, and what each delta is multiplied by on its way there.
 type Row<'a> = (&'a mut [f32], f32);
 
-#[inline(always)]
+/// Not inlined, so that the four rows stay in registers.
+#[inline(never)]
 fn add_to_four([a, b, c, d]: [Row; 4], outputs: usize, deltas: &[Delta]) -> Option<()> {
     // With one known length, one comparison covers all four rows.
     let rows = (a.0.get_mut(..outputs)?, b.0.get_mut(..outputs)?, c.0.get_mut(..outputs)?, d.0.get_mut(..outputs)?);

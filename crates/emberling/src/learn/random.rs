@@ -1,5 +1,7 @@
 //! Seeded numbers, and a shuffle that needs no memory.
 
+const ROUNDS: u32 = 6;
+
 /// Spreads every bit of `value` over the result, with the final mix of MurmurHash3.
 pub(super) fn mix(mut value: u32) -> u32 {
     value = (value ^ value >> 16).wrapping_mul(0x85eb_ca6b);
@@ -30,11 +32,10 @@ impl Iterator for Shuffle {
         let mask = self.length.checked_next_power_of_two()? - 1;
         loop {
             self.left = self.left.checked_sub(1)?;
-            // Adding, multiplying by an odd number and folding high bits down each permute the numbers under the mask.
-            let index = (0..3).fold(self.left, |index, round| {
-                let key = mix(self.key.wrapping_add(round));
-                let index = index.wrapping_mul(key | 1).wrapping_add(key >> 16) & mask;
-                index ^ index >> (mask.count_ones() / 2 + 1)
+            // A Feistel network, which permutes the numbers under the mask: even and odd bits scramble each other in turn.
+            let index = (1..=ROUNDS).fold(self.left, |index, round| {
+                let kept = 0x5555_5555 << (round % 2);
+                index ^ mix((index & kept) ^ mix(self.key.wrapping_add(round))) & !kept & mask
             });
             if index < self.length {
                 return Some(index);

@@ -86,7 +86,7 @@ impl<'a> Trainer<'a> {
         self.parameters
     }
 
-    /// The gradient, summed over the rows of the unfinished batch. It is empty for [`Settings::sgd`].
+    /// The gradient, summed over the rows of the unfinished batch. It is empty for plain SGD on one row at a time.
     pub fn gradient(&self) -> &[f32] {
         self.companions.get(..self.parameters.len()).unwrap_or_default()
     }
@@ -129,6 +129,10 @@ impl<'a> Trainer<'a> {
         }
 
         let direct = self.companions.is_empty();
+        if direct && settings.weight_decay > 0.0 {
+            let shrink = settings.rate * settings.weight_decay;
+            self.parameters.iter_mut().for_each(|parameter| *parameter -= shrink * *parameter);
+        }
         let (mut target, scale) =
             if direct { (&mut *self.parameters, -settings.rate) } else { (&mut *self.companions, 1.0) };
         let (mut inputs, mut activations) = (inputs, &*self.activations);

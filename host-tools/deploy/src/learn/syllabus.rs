@@ -12,8 +12,6 @@ use crate::Error;
 const LEAST_HELD_BACK: usize = Gate::LEAST_ROWS as usize;
 /// More than this would tell candidates apart no better, and make every check slower.
 const MOST_HELD_BACK: usize = 2_000;
-/// Checks that come more often than this measure noise, and may each cost a save.
-const LEAST_CHECK_STEPS: usize = 500;
 
 /// A course, and the examples in each part of it, by index.
 #[derive(Clone, Debug)]
@@ -28,7 +26,7 @@ pub struct Syllabus {
 
 impl Syllabus {
     /// Holds back a fifth of `examples`, in whole groups, or as many as `memory_bytes` has room for. The candidate is
-    /// checked once an epoch.
+    /// checked after each pass over the others, but no more often than `course` says.
     pub fn new(course: Course, image: &Image, examples: &[Example], memory_bytes: usize) -> Result<Self, Error> {
         let bytes = |training_rows: usize, held_back_rows: usize| {
             Course { training_rows: training_rows as u32, held_back_rows: held_back_rows as u32, ..course }
@@ -57,7 +55,7 @@ impl Syllabus {
             training_rows: training.len().min(room - held_back.len()) as u32,
             held_back_rows: held_back.len() as u32,
             round_rows: 1,
-            check_steps: training.len().max(LEAST_CHECK_STEPS) as u32,
+            check_steps: course.check_steps.max(training.len() as u32),
             ..course
         };
         Ok(Self { course, training, held_back })

@@ -6,6 +6,10 @@ use emberling::learn::{self, Layers, Settings};
 use emberling_device::learn::Course;
 
 const MOMENTUM: f32 = 0.9;
+/// The default weight decay is this over the number of rows: a prior that counts for less as the rows grow.
+const PRIOR_ROWS: f32 = 5.0;
+/// The most that the default takes off a weight in one update, as a share, whatever the rate.
+const MOST_SHRINKING: f32 = 0.001;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "How to learn")]
@@ -15,7 +19,7 @@ pub struct CourseArgs {
     layers: Option<Layers>,
     /// Start from random weights. MODEL then gives only the columns, their scaling and the widths
     #[arg(long)]
-    pub from_scratch: bool,
+    from_scratch: bool,
     /// Plain SGD needs the least RAM
     #[arg(long, value_enum, default_value_t)]
     optimizer: Optimizer,
@@ -25,10 +29,10 @@ pub struct CourseArgs {
     /// The rows whose gradients are averaged for one update
     #[arg(long, value_name = "ROWS", default_value = "1")]
     batch: NonZeroU16,
-    /// The L2 penalty, from 0 to 1
-    #[arg(long, value_name = "X", default_value_t = 0.0)]
-    weight_decay: f32,
-    /// The most passes over the rows. A pass is at least 500 steps
+    /// The L2 penalty, from 0 to 1 [default: 5 / the number of rows, or 0 from scratch]
+    #[arg(long, value_name = "X")]
+    weight_decay: Option<f32>,
+    /// The most passes over the rows. A pass is at least 2,000 steps
     #[arg(long, value_name = "N", default_value = "100")]
     epochs: NonZeroU16,
     /// Stop after this many epochs without a new best held-back loss [default: 4, or 12 from scratch]
@@ -40,15 +44,14 @@ pub struct CourseArgs {
 }
 
 impl CourseArgs {
-    /// The course, but for the sizes that follow from the table and the board.
-    pub fn course(&self) -> anyhow::Result<Course> {
+    /// The course, but for the sizes of the replay buffer, on a table of `rows`.
+    pub fn course(&self, rows: usize) -> anyhow::Result<Course> {
         let plain = self.optimizer.settings();
-        let settings = Settings {
-            rate: self.rate.unwrap_or(plain.rate),
-            weight_decay: self.weight_decay,
-            batch: self.batch.get(),
-            ..plain
-        };
+        let rate = self.rate.unwrap_or(plain.rate);
+        let prior =
+            if self.from_scratch { 0.0 } else { (PRIOR_ROWS / rows as f32).min(MOST_SHRINKING / rate).min(1.0) };
+        let settings =
+            Settings { rate, weight_decay: self.weight_decay.unwrap_or(prior), batch: self.batch.get(), ..plain };
         settings.check()?;
         let (layers, patience) =
             if self.from_scratch { (Layers::All, 12) } else { (Layers::HEAD, Course::DEFAULT.patience) };

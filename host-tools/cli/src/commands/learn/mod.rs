@@ -58,11 +58,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (course, model) = (args.course.course()?, args.model.load()?);
+    let model = args.model.load()?;
     let mut bytes = args.model.precision.image(&model, args.board.board.layout())?;
-    let layers = Tail::new(&bytes.image(), course.layers)?.shape().layers().count();
     let (table, first) = args.rows.read(Part::Train)?;
     let mut lessons = Lessons::read(&bytes.image(), &table, first, args.target.as_deref())?;
+    let course = args.course.course(lessons.rows.len())?;
+    let layers = Tail::new(&bytes.image(), course.layers)?.shape().layers().count();
     lessons.find_groups(&bytes.image())?.into_iter().for_each(note);
     let test = args.test.as_ref().or(Some(&args.rows.data.data).filter(|path| path.is_dir() && has_test_files(path)));
     let test = test.map(|path| Table::read(path, Part::Test, &args.rows.data.dialect.dialect())).transpose()?;

@@ -85,7 +85,7 @@ impl fmt::Display for Summary {
         let Round { steps, refused_steps, epochs_run, best_epoch, saves, erased_pages, gate } = round;
         let layers = if *layers == 1 { "the last layer".to_owned() } else { format!("{layers} layers") };
         writeln!(f, "{board} trained {layers} on {} rows, in {ram_bytes} bytes of RAM.", rows.train)?;
-        writeln!(f, "{steps} steps in {epochs_run} epochs; {saves} saves erased {erased_pages} pages of flash.")?;
+        writeln!(f, "Steps: {steps}. Epochs: {epochs_run}. Saves: {saves}. Pages of flash erased: {erased_pages}.")?;
         if *refused_steps > 0 {
             writeln!(f, "{refused_steps} steps were not finite and changed nothing; try a lower --rate.")?;
         }
