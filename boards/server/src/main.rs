@@ -23,7 +23,7 @@ use board_pico2 as board;
 use board_riscv32 as board;
 use emberling_attachment::{Reader, Settings};
 use emberling_device::{Config, Server};
-use emberling_startup::Spare;
+use emberling_startup::{Spare, in_own_frame};
 
 emberling_startup::main!(run);
 
@@ -34,10 +34,13 @@ fn run(mut spare: Spare) -> Option<()> {
     let config = Config { public_key, allow_pull, clock: board::CLOCK, ..Config::new(attachment.blob()?) };
     spare.flash.keep_last(attachment.remaining());
 
-    let parts = board::start(spare)?;
-    #[cfg(feature = "learn")]
-    let (parts, config) = learning::add(parts, config)?;
-    let mut server = Server::new(parts, config).ok()?;
+    let mut started = in_own_frame(|| {
+        let parts = board::start(spare)?;
+        #[cfg(feature = "learn")]
+        let (parts, config) = learning::add(parts, config)?;
+        Server::new(parts, config).ok()
+    });
+    let server = started.as_mut()?;
     loop {
         // After an error of the serial port the host asks again.
         if let Ok(false) = server.poll() {

@@ -16,6 +16,13 @@ pub use bare::*;
 #[cfg(not(target_os = "none"))]
 pub use hosted::*;
 
+/// Calls `work`, and gives back the stack that it took. Building a server moves it several times, and each copy would
+/// otherwise stay on the stack for good.
+#[inline(never)]
+pub fn in_own_frame<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
 /// The memory that the program itself does not occupy.
 pub struct Spare {
     /// All free RAM, starting on a multiple of 16.

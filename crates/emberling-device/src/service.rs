@@ -33,6 +33,7 @@ impl<P: OutputPin, F: NorFlash, L: Learner> Service<'_, P, F, L> {
         log!(info, "serving a model of {} bytes at update counter {}", bytes, self.slots.counter());
     }
 
+    /// What needs much stack is not inlined here, where it would lie beneath every other request, learning above all.
     pub fn execute(
         &mut self,
         request: Request,
@@ -54,9 +55,7 @@ impl<P: OutputPin, F: NorFlash, L: Learner> Service<'_, P, F, L> {
                 Ok(())
             }
             Request::LayerDigest { layer } => {
-                let mut scorer = Scorer::new(self.slots.serving(), self.arena).map_err(Refusal::Image)?;
-                let digest = records.read(&mut body, |record| scorer.layer_digest(record, layer.into()))?;
-                reply.put(&digest.map_err(Refusal::Record)?)
+                reply.put(&records.read(&mut body, |record| self.layer_digest(record, layer))??)
             }
             Request::Time => reply.put(&records.read(&mut body, |record| self.time(record))??),
             Request::Drift { clear } => {
@@ -96,6 +95,7 @@ impl<P: OutputPin, F: NorFlash, L: Learner> Service<'_, P, F, L> {
         }
     }
 
+    #[inline(never)]
     pub fn score(&mut self, record: &[Value]) -> Result<(Score<'_>, Answer), Error> {
         let mut context = context(&mut self.slots, self.arena);
         let scored = self.learner.score(&mut context, record, self.outputs);
@@ -140,6 +140,13 @@ impl<P: OutputPin, F: NorFlash, L: Learner> Service<'_, P, F, L> {
         }
     }
 
+    #[inline(never)]
+    fn layer_digest(&mut self, record: &[Value], layer: u16) -> Result<u32, Refusal> {
+        let mut scorer = Scorer::new(self.slots.serving(), self.arena).map_err(Refusal::Image)?;
+        scorer.layer_digest(record, layer.into()).map_err(Refusal::Record)
+    }
+
+    #[inline(never)]
     fn time(&mut self, record: &[Value]) -> Result<u32, Refusal> {
         let clock = self.config.clock.ok_or(Refusal::NoClock)?;
         let mut scorer = Scorer::new(self.slots.serving(), self.arena).map_err(Refusal::Image)?;
@@ -149,6 +156,7 @@ impl<P: OutputPin, F: NorFlash, L: Learner> Service<'_, P, F, L> {
         scored.map(|_| ticks).map_err(Refusal::Record)
     }
 
+    #[inline(never)]
     fn info(&self) -> Info {
         let image = self.slots.serving();
         Info {

@@ -26,14 +26,19 @@ pub enum Program {
     Learner,
     /// The harness around the trainer.
     Trainer,
+    /// The example in which a micro:bit learns from its buttons.
+    Button,
 }
 
 impl Program {
     /// Every program.
-    pub const ALL: [Self; 5] = [Self::Server, Self::Harness, Self::Peers, Self::Learner, Self::Trainer];
+    pub const ALL: [Self; 6] = [Self::Server, Self::Harness, Self::Peers, Self::Learner, Self::Trainer, Self::Button];
 
     /// Whether it can be built for `board`. All but the server talk to an emulator.
     pub fn runs_on(self, board: Board) -> bool {
+        if self == Self::Button {
+            return board == Board::Microbit;
+        }
         board.is_emulated() || (board != Board::Sim && self.selection(board).1 == "server")
     }
 
@@ -44,6 +49,7 @@ impl Program {
             Self::Server => ("emberling-server", "server", board.to_string()),
             Self::Harness => ("emberling-harness", "harness", String::new()),
             Self::Learner => ("emberling-server", "server", format!("{board},learn")),
+            Self::Button => ("emberling-button", "button", String::new()),
             Self::Trainer => ("emberling-harness", "trainer", String::new()),
         }
     }

@@ -18,10 +18,15 @@ pub struct Options {
 
 /// The firmware that serves `image` on `board`.
 pub fn server(board: Board, image: &Image, options: &Options) -> Result<Elf, Error> {
+    serving(if options.learn { Program::Learner } else { Program::Server }, board, image, options)
+}
+
+/// The same for any `program` around a server.
+pub fn serving(program: Program, board: Board, image: &Image, options: &Options) -> Result<Elf, Error> {
     if image.precision() != Precision::F32 && image.layout() != board.layout() {
         return Err(Error::Layout { board, layout: image.layout() });
     }
-    let program = if options.learn { Program::Learner } else { Program::Server }.build(board)?;
+    let program = program.build(board)?;
     let mut attachment = Writer::default();
     attachment.value(&Settings { public_key: options.public_key, allow_pull: options.allow_pull });
     attachment.blob(image.bytes(), ALIGNMENT, 0);

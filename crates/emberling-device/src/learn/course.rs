@@ -71,23 +71,26 @@ impl Course {
     }
 
     /// The parts of [`Workspace`], in bytes.
-    fn sizes(&self, tail: &Tail) -> [usize; 4] {
+    fn sizes(&self, tail: &Tail) -> [usize; 5] {
         [
-            4 * (tail.scratch_words() + tail.shape().outputs()) + 3,
+            4 * tail.shape().inputs() + 3,
             self.training(tail).ram_bytes(),
+            4 * tail.shape().outputs() + 3,
             Ring::training(self, tail).bytes(),
             Ring::held_back(self, tail).bytes(),
         ]
     }
 }
 
-/// A course's memory. All but `scratch` keeps its contents from call to call.
+/// A course's memory.
+///
+/// Scoring works in its first bytes, whether or not a course has begun. Those are `inputs` and the scratch memory at the
+/// start of `trainer`, which keep nothing from call to call.
 pub(super) struct Workspace<'a> {
-    /// Comes first, where scoring finds it whether or not a course has begun.
-    pub scratch: &'a mut [f32],
+    pub inputs: &'a mut [f32],
+    pub trainer: &'a mut [u8],
     /// The constant predictor's outputs.
     pub constant: &'a mut [f32],
-    pub trainer: &'a mut [u8],
     pub training_rows: &'a mut [u8],
     pub held_back_rows: &'a mut [u8],
 }
@@ -98,13 +101,12 @@ impl<'a> Workspace<'a> {
         let needed = sizes.into_iter().fold(0, usize::saturating_add).try_into().unwrap_or(u32::MAX);
         let too_small = Error::Ram { needed, given: memory.len() as u32 };
         let mut divide = || {
-            let mut numbers = as_numbers(memory.split_off_mut(..sizes[0])?);
             Some(Self {
-                scratch: numbers.split_off_mut(..tail.scratch_words())?,
-                constant: numbers.split_off_mut(..tail.shape().outputs())?,
+                inputs: as_numbers(memory.split_off_mut(..sizes[0])?),
                 trainer: memory.split_off_mut(..sizes[1])?,
-                training_rows: memory.split_off_mut(..sizes[2])?,
-                held_back_rows: memory.split_off_mut(..sizes[3])?,
+                constant: as_numbers(memory.split_off_mut(..sizes[2])?),
+                training_rows: memory.split_off_mut(..sizes[3])?,
+                held_back_rows: memory.split_off_mut(..sizes[4])?,
             })
         };
         divide().ok_or(too_small)

@@ -38,6 +38,7 @@ pub use round::Report;
 pub use session::{Part, Progress};
 
 use crate::link::Writer;
+use crate::log::log;
 use crate::{Context, Learner, RecordBuffer, Refusal};
 use course::{Workspace, as_numbers};
 use session::Session;
@@ -74,8 +75,14 @@ impl<M: DerefMut<Target = [u8]>> Learning<M> {
     /// The same, for firmware that knows which rows belong together and so must share a part.
     pub fn teach_to(&mut self, part: Part, context: &mut Context, record: &[Value], label: Label) -> Result<(), Error> {
         if self.session.is_none() {
-            self.begin(context, self.course.ok_or(Error::NoCourse)?)?;
+            let course = self.course.ok_or(Error::NoCourse)?;
+            self.begin(context, course).inspect_err(|error| log!(error, "cannot learn: {}", error))?;
         }
+        self.add(part, context, record, label)
+    }
+
+    #[inline(never)]
+    fn add(&mut self, part: Part, context: &mut Context, record: &[Value], label: Label) -> Result<(), Error> {
         let session = self.session.as_mut().ok_or(Error::NoCourse)?;
         let tail = Tail::new(context.image, session.course.layers)?;
         let (label, scratch) = (tail.standardize(label), as_numbers(&mut self.memory));
@@ -126,6 +133,7 @@ impl<M: DerefMut<Target = [u8]>> Learning<M> {
         self.store.layers()
     }
 
+    #[inline(never)]
     fn begin(&mut self, context: &Context, course: Course) -> Result<(), Error> {
         self.session = None;
         course.check()?;
@@ -168,6 +176,7 @@ impl<M: DerefMut<Target = [u8]>> Learner for Learning<M> {
         self.store.discard(context)
     }
 
+    #[inline(never)]
     fn handle(
         &mut self,
         context: &mut Context,

@@ -71,6 +71,7 @@ pub(super) struct Round {
 
 impl Round {
     /// Makes a candidate: from `seed` if `from_scratch`, and else a copy of what serves.
+    #[inline(never)]
     pub fn start(desk: &mut Desk, seed: u32, from_scratch: bool) -> Result<Self, Error> {
         let Desk { course, tail, memory, held_back, store, context, .. } = desk;
         let mut trainer = Trainer::new(&course.training(tail), memory.trainer)?;
@@ -78,12 +79,7 @@ impl Round {
             trainer.randomize(seed);
         } else {
             tail.load(trainer.parameters_mut())?;
-            if let Some(serving) = store.tail(context) {
-                let learned =
-                    store::parameters(store.record(context.flash.bytes(), context.flash.page_bytes(), &serving));
-                let last = trainer.parameters_mut().iter_mut().rev();
-                last.zip(learned.iter().rev()).for_each(|(parameter, learned)| *parameter = *learned);
-            }
+            copy_learned(store, context, &mut trainer);
         }
         // Fitted on the very rows that judge it, the constant is as hard to beat as a constant can be.
         let labels = (0..).map_while(|row| Some(held_back.get(memory.held_back_rows, row)?.label));
@@ -120,9 +116,8 @@ impl Round {
                     self.order.next()
                 });
                 let entry = row.and_then(|row| training.get(memory.training_rows, row)).ok_or(Error::Course)?;
-                let inputs = memory.scratch.get_mut(..tail.shape().inputs()).unwrap_or_default();
-                tail.expand(entry.row, inputs);
-                match trainer.step(inputs, entry.label) {
+                tail.expand(entry.row, memory.inputs);
+                match trainer.step(memory.inputs, entry.label) {
                     Ok(_) => {}
                     Err(learn::Error::NotFinite) => self.report.refused_steps += 1,
                     Err(error) => return Err(error.into()),
@@ -134,7 +129,8 @@ impl Round {
                     let gate = *gate;
                     return self.judge(gate, desk);
                 };
-                let outputs = tail.outputs(trainer.parameters(), entry.row, memory.scratch)?;
+                tail.expand(entry.row, memory.inputs);
+                let outputs = trainer.outputs(memory.inputs)?;
                 let loss = |outputs| regime.loss.measure(outputs, entry.label);
                 gate.observe(loss(outputs)?, entry.serving_loss(), loss(memory.constant)?);
             }
@@ -149,10 +145,8 @@ impl Round {
             }
             Phase::Adopt { row } => match held_back.get(memory.held_back_rows, *row) {
                 Some(mut entry) => {
-                    let serving =
-                        store::parameters(store.record(context.flash.bytes(), context.flash.page_bytes(), tail));
-                    let loss = regime.loss.measure(tail.outputs(serving, entry.row, memory.scratch)?, entry.label)?;
-                    entry.set_serving_loss(loss);
+                    tail.expand(entry.row, memory.inputs);
+                    entry.set_serving_loss(regime.loss.measure(trainer.outputs(memory.inputs)?, entry.label)?);
                     *row += 1;
                 }
                 None => self.report.kept = Some(true),
@@ -189,13 +183,24 @@ impl Round {
     }
 
     /// Only the best check faces the gate. Were any passing check enough, chance would get many tries.
+    #[inline(never)]
     fn finish(&mut self, desk: &mut Desk) -> Result<(), Error> {
         if self.report.best.passes() {
             desk.store.promote(desk.context, desk.tail)?;
+            let mut trainer = Trainer::resume(&desk.course.training(desk.tail), desk.memory.trainer)?;
+            copy_learned(desk.store, desk.context, &mut trainer);
             self.phase = Phase::Adopt { row: 0 };
         } else {
             self.report.kept = Some(false);
         }
         Ok(())
     }
+}
+
+/// Puts the serving overlay's parameters in place of the trainer's last ones.
+fn copy_learned(store: &Store, context: &Context, trainer: &mut Trainer) {
+    let Some(tail) = store.tail(context) else { return };
+    let learned = store::parameters(store.record(context.flash.bytes(), context.flash.page_bytes(), &tail));
+    let last = trainer.parameters_mut().iter_mut().rev();
+    last.zip(learned.iter().rev()).for_each(|(parameter, learned)| *parameter = *learned);
 }

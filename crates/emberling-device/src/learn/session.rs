@@ -86,6 +86,7 @@ impl Session {
         Ok(())
     }
 
+    #[inline(never)]
     pub fn step(&mut self, memory: &mut [u8], store: &mut Store, context: &mut Context) -> Result<Progress, Error> {
         let Self { course, training, held_back, .. } = *self;
         let ready = self.new_rows >= course.round_rows && held_back.rows() >= Gate::LEAST_ROWS && training.rows() > 0;

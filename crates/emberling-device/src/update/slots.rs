@@ -94,6 +94,7 @@ impl<'m, F: NorFlash> Slots<'m, F> {
         self.flash
     }
 
+    #[inline(never)]
     pub fn begin(&mut self, bytes: u32) -> Result<(), Refusal> {
         self.transfer = None;
         self.public_key.ok_or(Refusal::NoKey)?;
@@ -123,6 +124,7 @@ impl<'m, F: NorFlash> Slots<'m, F> {
     }
 
     /// Checks the image as it lies in flash, and switches to it.
+    #[inline(never)]
     pub fn commit(&mut self, arena: &mut [u8]) -> Result<(), Refusal> {
         let complete = self.transfer.take().filter(|transfer| transfer.received == transfer.bytes);
         let Transfer { bytes, .. } = complete.ok_or(Refusal::NoUpdate)?;
@@ -134,6 +136,7 @@ impl<'m, F: NorFlash> Slots<'m, F> {
     }
 
     /// Returns to the factory model, and keeps the update counter.
+    #[inline(never)]
     pub fn reset(&mut self) -> Result<(), Refusal> {
         self.transfer = None;
         if self.entry.slot == Slot::Factory {

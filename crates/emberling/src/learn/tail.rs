@@ -152,7 +152,7 @@ impl<'a> Tail<'a> {
         }
     }
 
-    /// How many numbers of scratch memory [`Tail::score`] and [`Tail::outputs`] need.
+    /// How many numbers of scratch memory [`Tail::score`] needs.
     pub const fn scratch_words(&self) -> usize {
         let sizes = self.shape.sizes();
         self.shape.inputs() + sizes.units + sizes.list
@@ -164,23 +164,13 @@ impl<'a> Tail<'a> {
         parameters: &[f32],
         arena: &mut [u8],
         record: &[Value],
-        scratch: &'s mut [f32],
+        mut scratch: &'s mut [f32],
     ) -> Result<(&'s [f32], Flags), Error> {
         let flags = self.run_body(arena, record, &mut |row| self.expand(row, scratch))?;
-        Ok((self.forward(parameters, scratch)?, flags))
-    }
-
-    /// The outputs for a row of the body.
-    pub fn outputs<'s>(&self, parameters: &[f32], row: &[u8], scratch: &'s mut [f32]) -> Result<&'s [f32], Error> {
-        self.expand(row, scratch);
-        self.forward(parameters, scratch)
-    }
-
-    fn forward<'s>(&self, parameters: &[f32], mut scratch: &'s mut [f32]) -> Result<&'s [f32], Error> {
         let (needed, given) = (4 * self.scratch_words() as u32, 4 * scratch.len() as u32);
         let sizes = self.shape.sizes();
         let mut take = |words: usize| scratch.split_off_mut(..words).ok_or(Error::BufferTooSmall { needed, given });
         let (inputs, activations, list) = (take(self.shape.inputs())?, take(sizes.units)?, take(sizes.list)?);
-        self.shape.forward(parameters, inputs, activations, view_mut(list))
+        Ok((self.shape.forward(parameters, inputs, activations, view_mut(list))?, flags))
     }
 }

@@ -56,11 +56,15 @@ impl<'a> Trainer<'a> {
     }
 
     /// Goes on where the last trainer in the same `buffer` left off. Only the rate may differ from that one's.
+    ///
+    /// The buffer starts with the forward pass's scratch memory, which anyone may use in between. With room for one row
+    /// of inputs before it, that is enough for [`Tail::score`](super::Tail::score).
     pub fn resume(training: &Training, buffer: &'a mut [u8]) -> Result<Self, Error> {
         let (needed, sizes) = (training.ram_bytes(), training.shape.sizes());
         let too_small = crate::Error::BufferTooSmall { needed: needed as u32, given: buffer.len() as u32 };
         let (_, mut words, _) = bytemuck::pod_align_to_mut(buffer.get_mut(..needed).ok_or(too_small)?);
         let mut divide = || {
+            let (activations, list) = (words.split_off_mut(..sizes.units)?, words.split_off_mut(..sizes.list)?);
             let (batch_rows, corrections) = words.split_off_mut(..COUNTER_WORDS)?.split_first_mut()?;
             Some(Self {
                 training: *training,
@@ -68,9 +72,9 @@ impl<'a> Trainer<'a> {
                 corrections: corrections.first_chunk_mut()?,
                 parameters: words.split_off_mut(..sizes.parameters)?,
                 companions: words.split_off_mut(..sizes.parameters * training.settings.companions())?,
-                activations: words.split_off_mut(..sizes.units)?,
+                activations,
                 deltas: view_mut(words.split_off_mut(..2 * sizes.units)?).as_chunks_mut().0,
-                list: view_mut(words.split_off_mut(..sizes.list)?),
+                list: view_mut(list),
             })
         };
         Ok(divide().ok_or(too_small)?)
@@ -119,7 +123,8 @@ impl<'a> Trainer<'a> {
                 *delta = [unit as u32, slope.to_bits()];
             }
         })?;
-        let deltas = propagate(shape, self.parameters, self.activations, last, room).ok_or(Error::Layers)?;
+        let deltas = &mut [&[][..]; Shape::MAX_LAYERS];
+        propagate(shape, self.parameters, self.activations, last, room, deltas).ok_or(Error::Layers)?;
 
         let activation = largest(view(inputs), 1).max(largest(view(self.activations), 1));
         let delta = deltas.iter().map(|deltas| largest(deltas.as_flattened(), 2)).fold(0, u32::max);
@@ -136,7 +141,7 @@ impl<'a> Trainer<'a> {
         let (mut target, scale) =
             if direct { (&mut *self.parameters, -settings.rate) } else { (&mut *self.companions, 1.0) };
         let (mut inputs, mut activations) = (inputs, &*self.activations);
-        for ((width, outputs), deltas) in shape.layers().zip(deltas) {
+        for ((width, outputs), deltas) in shape.layers().zip(&*deltas) {
             let layer = target.split_off_mut(..(width + 1) * outputs).ok_or(Error::Layers)?;
             backward::add_gradient(layer, outputs, deltas, inputs, scale).ok_or(Error::Layers)?;
             inputs = activations.split_off(..outputs).ok_or(Error::Layers)?;
@@ -159,7 +164,7 @@ impl<'a> Trainer<'a> {
     }
 }
 
-/// Each layer's deltas, from those of the `last`.
+/// Puts each layer's deltas into `all`, from those of the `last`.
 #[inline(always)]
 fn propagate<'a>(
     shape: &Shape,
@@ -167,8 +172,9 @@ fn propagate<'a>(
     mut activations: &[f32],
     last: &'a [Delta],
     mut room: &'a mut [Delta],
-) -> Option<[&'a [Delta]; Shape::MAX_LAYERS]> {
-    let (mut all, mut deltas) = ([&[][..]; Shape::MAX_LAYERS], last);
+    all: &mut [&'a [Delta]; Shape::MAX_LAYERS],
+) -> Option<()> {
+    let mut deltas = last;
     for index in (1..shape.layers().count()).rev() {
         *all.get_mut(index)? = deltas;
         let (inputs, outputs) = shape.layer(index)?;
@@ -178,7 +184,7 @@ fn propagate<'a>(
         deltas = backward::propagate(weights, outputs, deltas, open, room.split_off_mut(..inputs)?)?;
     }
     all[0] = deltas;
-    Some(all)
+    Some(())
 }
 
 fn split_last<T>(items: &mut [T], count: usize) -> Option<(&mut [T], &mut [T])> {

@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use emberling::Head;
+use emberling::plan::Kind;
 use emberling_deploy::{SigningKey, dated};
-use emberling_firmware::{Board, Elf, Error, Options};
+use emberling_firmware::{Board, Elf, Error, Options, Program};
 use emberling_model::write_atomically;
 use emberling_setup::Need;
 use serde_json::json;
@@ -28,6 +30,9 @@ pub struct Args {
     /// Let anyone on the link teach the model with `emberling learn`, or reset it. The micro:bit then takes no updates
     #[arg(long)]
     learn: bool,
+    /// Flash the example in which a micro:bit learns from its own buttons. MODEL reads one column, degrees Celsius
+    #[arg(long, conflicts_with = "learn")]
+    button: bool,
     #[command(flatten)]
     permissions: PermissionArgs,
     #[command(flatten)]
@@ -73,7 +78,17 @@ pub fn run(args: Args) -> Result<()> {
     }
     let image = dated(args.model.precision.image_to_ship(&args.model.load()?, board.layout())?);
     let (options, key) = args.permissions.options()?;
-    let firmware = emberling_firmware::server(board, &image.image(), &Options { learn: args.learn, ..options })?;
+    let firmware = if args.button {
+        let (plan, head) = (image.image().plan(), image.image().head());
+        let suits = plan.columns().map(|column| column.kind).eq([Kind::Number]) && matches!(head, Head::Binary { .. });
+        ensure!(
+            suits && board == Board::Microbit,
+            "the button example needs the microbit, and a model with one column of numbers and two classes"
+        );
+        emberling_firmware::serving(Program::Button, board, &image.image(), &options)?
+    } else {
+        emberling_firmware::server(board, &image.image(), &Options { learn: args.learn, ..options })?
+    };
     let done = match &args.out {
         Some(path) => save(&firmware, path).map(|()| format!("Wrote {} for {board}", path.display()))?,
         None => firmware.download(args.probe.as_deref()).map(|()| format!("Programmed {board}"))?,

@@ -1,10 +1,14 @@
 //! The host and the firmware's logic together, on the simulated board and in QEMU.
 
+mod button;
+mod classroom;
 mod drift;
 mod emulated;
 mod examples;
 mod keys;
+mod learning;
 mod noise;
+mod overlays;
 mod power;
 mod protocol;
 mod reflashing;
