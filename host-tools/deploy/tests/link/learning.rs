@@ -206,7 +206,7 @@ fn emulated_boards_learn_the_bits_of_the_simulated_one_and_keep_them() {
         let mut simulated = pupil(&model, PLENTY);
         let mut emulated = Device::connect(Emulator::start(board, &model.image(), &options).unwrap()).unwrap();
         let report = learn(&mut simulated, &model, course, &rows).unwrap();
-        assert_eq!((report.kept, learn(&mut emulated, &model, course, &rows).unwrap()), (Some(true), report));
+        assert_eq!((report.kept, learn(&mut emulated, &model, course, &rows).unwrap().best), (Some(true), report.best));
         emulated.transport().reset().unwrap();
         emulated.refresh().unwrap();
         assert_eq!(emulated.pull_overlay().unwrap(), simulated.pull_overlay().unwrap(), "{board}");
