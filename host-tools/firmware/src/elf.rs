@@ -81,7 +81,7 @@ impl Elf {
 
     /// Of a harness, the bytes that are the runtime's: all but the vectors and the harness's own functions. The runtime
     /// is charged with what both use. A Linux program's would be mostly its C library, so it has none.
-    pub(crate) fn runtime_bytes(&self) -> Option<usize> {
+    pub fn runtime_bytes(&self) -> Option<usize> {
         let is_own = |name: &str| ["harness", "attachment", "semihosting"].iter().any(|part| name.contains(part));
         let own = self.functions.iter().filter(|(_, name)| is_own(name)).map(|(span, _)| span.end - span.start);
         (self.board != Board::LinuxArm64).then(|| self.program_bytes - self.vector_bytes - own.sum::<u64>() as usize)

@@ -7,7 +7,8 @@ use xshell::cmd;
 use crate::checkout::{ATTACHMENT, Checkout, MACROS};
 use crate::firmware;
 
-const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
+/// The scripts' type aliases are made of NumPy's types.
+const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", "mypy==2.5.0", "numpy==2.5.4"];
 const DENY: [&str; 3] = ["--", "-D", "warnings"];
 
 /// The quick checks come first.

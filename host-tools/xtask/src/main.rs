@@ -8,6 +8,7 @@ mod lint;
 
 use std::env;
 use std::path::Path;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Result, bail};
 use checkout::{ATTACHMENT, Checkout, MACROS};
@@ -28,7 +29,14 @@ usage: cargo xtask TASK
 
 Builds go to $CARGO_TARGET_DIR, or else to emberling/target in your cache folder.";
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run() -> Result<ExitCode> {
     let here = env::var_os("CARGO_MANIFEST_DIR").unwrap_or_else(|| env!("CARGO_MANIFEST_DIR").into());
     let checkout = Checkout::open(&Path::new(&here).join("../.."))?;
     // `cargo run` describes this package in these. A build script that watches one would make a nested Cargo rebuild.
@@ -55,9 +63,10 @@ fn main() -> Result<()> {
         }
         _ => {
             eprintln!("{USAGE}");
-            std::process::exit(2)
+            return Ok(ExitCode::from(2));
         }
-    }
+    }?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn demo(checkout: &Checkout, arguments: &[&str]) -> Result<()> {
@@ -65,7 +74,7 @@ fn demo(checkout: &Checkout, arguments: &[&str]) -> Result<()> {
     // Built here, as the firmware's crates must be downloaded and the demo itself never uses the network.
     firmware::build(&[Board::Mps2An386], &[Program::Server, Program::Harness])?;
     let emberling = checkout.build("emberling")?;
-    if !std::process::Command::new(emberling).arg("demo").args(arguments).status()?.success() {
+    if !Command::new(emberling).arg("demo").args(arguments).status()?.success() {
         bail!("the demo failed");
     }
     Ok(())

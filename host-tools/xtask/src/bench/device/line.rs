@@ -72,7 +72,7 @@ pub fn table(lines: &[Line]) -> String {
 }
 
 /// Rounded, with commas between the thousands.
-fn grouped(number: f64) -> String {
+pub fn grouped(number: f64) -> String {
     match number.round() as u64 {
         small @ ..1000 => small.to_string(),
         large => format!("{},{:03}", grouped((large / 1000) as f64), large % 1000),

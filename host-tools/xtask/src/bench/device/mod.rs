@@ -99,7 +99,19 @@ pub fn run(checkout: &Checkout, models: Option<&Path>) -> Result<String> {
         }
     }
     lines.sort_by_key(|line| Board::EMULATED.iter().position(|&board| board == line.board));
-    Ok(line::table(&lines))
+    Ok(format!("{}\n{}", line::table(&lines), runtime_sizes()?))
+}
+
+fn runtime_sizes() -> Result<String> {
+    let mut sizes = Vec::new();
+    for board in Board::EMULATED {
+        let bytes = Harness::build(board)?.program().runtime_bytes();
+        sizes.extend(bytes.map(|bytes| format!("{} on the {}", line::grouped(bytes as f64), board.core())));
+    }
+    Ok(format!(
+        "The whole inference runtime, with its checks, the feature plan and all three precisions, takes\n{}.",
+        sizes.join(", ")
+    ))
 }
 
 fn plain_loop(board: Board, widths: &[usize]) -> Result<Option<Baseline>> {
