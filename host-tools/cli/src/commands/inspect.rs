@@ -238,7 +238,7 @@ impl fmt::Display for Inspection<'_> {
         }
         if let Some(Provenance { origin, seed, data_digest, metrics, .. }) = &self.provenance {
             writeln!(f, "\n{origin:?} with seed {seed}, on data {data_digest} (--json has the recipe)")?;
-            metrics.iter().try_for_each(|(name, value)| writeln!(f, "  {name:<20} {value:.4}"))?;
+            metrics.iter().try_for_each(|(name, value)| writeln!(f, "  {name:<24} {value:.4}"))?;
         }
         Ok(())
     }
