@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use emberling::{Layout, Precision};
 use emberling_data::Source;
+use emberling_data::metrics::Metrics;
 use emberling_model::{Export, ImageBytes};
-use emberling_train::Backend;
+use emberling_train::{Backend, Trained};
 use rayon::prelude::*;
 
 use budget::Shape;
@@ -137,8 +138,12 @@ impl Search<'_> {
         let teacher = self.trials.train(&teacher, None, rayon::current_num_threads(), &|| self.is_past(0.85))?;
         self.observer.trained(None);
         self.was_cut_short |= self.is_past(0.85);
-        let loss = |trained: &emberling_train::Trained| trained.history[trained.best_epoch - 1].validation_loss;
-        if let Some(teacher) = teacher.filter(|teacher| loss(teacher) < loss(&leader.trained)) {
+        let truth = source.truth(&prepared.validation_rows);
+        let merit = |trained: &Trained| {
+            let outputs = emberling_train::outputs(&trained.network, &prepared.validation.features);
+            Metrics::measure(prepared.head, &outputs, &truth).merit()
+        };
+        if let Some(teacher) = teacher.filter(|teacher| merit(teacher) > merit(&leader.trained)) {
             let pupil = |dropout| Candidate { dropout, epochs: long, is_distilled: true, ..leader.candidate.clone() };
             self.round("its pupils", &[0.0, 0.05].map(pupil), Some(&self.trials.soft_targets(&teacher.network)), 0.95)?;
         }

@@ -15,6 +15,8 @@ use crate::checkpoint::calibrated;
 use crate::{Result, image_outputs};
 
 const MAX_VALIDATION_ROWS: usize = 20_000;
+/// A share of the loss that nobody would notice, however certain it is. Rounding to int8 often costs that much.
+const TRIFLE: f64 = 0.002;
 /// How much of a training row's target comes from the teacher, and not from its label.
 const TEACHER_SHARE: f32 = 0.7;
 
@@ -48,11 +50,11 @@ impl Trial {
         self.losses.iter().copied().map(f64::from).sum::<f64>() / self.losses.len() as f64
     }
 
-    /// Whether this is behind `best` by no more than one standard error of their difference, row by row.
+    /// Whether this is behind `best` by no more than one standard error of their difference, row by row, or by a trifle.
     pub(super) fn ties_with(&self, best: &Self) -> bool {
         let differences: Vec<f32> = self.losses.iter().zip(&best.losses).map(|(own, best)| own - best).collect();
         let (mean, deviation) = emberling_data::features::moments(&differences);
-        mean <= deviation / (differences.len() as f32).sqrt()
+        mean <= deviation / (differences.len() as f32).sqrt() || f64::from(mean) <= TRIFLE * best.loss()
     }
 
     /// Its widths and precision, and how it was helped.
