@@ -45,7 +45,9 @@ fn pictures() -> TempDir {
 /// All backends draw the same weights, shuffles and masks, so only rounding sets them apart.
 fn follows_the_cpu(backend: &str) {
     let ((_folder, customers), pictures) = (customers(), pictures());
-    for (recipe, data, metric) in [("churn", &*customers, "test.roc_auc"), ("fashion", pictures.path(), "test.accuracy")] {
+    for (recipe, data, metric) in
+        [("churn", &*customers, "test.roc_auc"), ("fashion", pictures.path(), "test.accuracy")]
+    {
         let other = train(recipe, data, backend, &[]);
         if other.stderr.contains("no GPU") {
             return skip("a GPU backend with an adapter");
