@@ -15,3 +15,4 @@ mod onnx;
 mod report;
 mod scoring;
 mod training;
+mod tutorial;
