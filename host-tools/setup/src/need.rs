@@ -43,7 +43,6 @@ impl Need {
             Self::Vulkan => !cfg!(target_os = "linux") || has_vulkan_driver(),
             Self::Python => command::answer("python3", &["-c", "import ensurepip, venv"]).is_some(),
             Self::Arm64Linker => finds_c_library("aarch64-linux-gnu-gcc"),
-            Self::ArmCompiler => finds_c_library("arm-none-eabi-gcc"),
             _ => self.program().is_some(),
         }
     }
@@ -82,7 +81,7 @@ impl Need {
             Self::QemuUser => &["qemu-user"],
             Self::Arm64Linker if cfg!(target_arch = "aarch64") => &["gcc", "libc6-dev"],
             Self::Arm64Linker => &["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"],
-            Self::ArmCompiler => &["gcc-arm-none-eabi", "libnewlib-arm-none-eabi"],
+            Self::ArmCompiler => &["gcc-arm-none-eabi"],
             Self::Make => &["make"],
             Self::Vulkan => &["mesa-vulkan-drivers", "libvulkan1"],
             Self::Chromium => &["chromium"],
@@ -99,6 +98,7 @@ impl Need {
             Self::QemuRiscv => &["qemu-system-riscv32"],
             Self::QemuUser => &["qemu-aarch64"],
             Self::Chromium => &["chromium", "chromium-browser", "google-chrome"],
+            Self::ArmCompiler => &["arm-none-eabi-gcc"],
             Self::Make => &["make"],
             Self::ProbeRs => &["probe-rs"],
             _ => &[],
@@ -111,7 +111,6 @@ impl fmt::Display for Need {
         match self {
             Self::Target(triple) => f.pad(&format!("the Rust target {triple}")),
             Self::Arm64Linker => f.pad("aarch64-linux-gnu-gcc with its C library"),
-            Self::ArmCompiler => f.pad("arm-none-eabi-gcc with its C library"),
             Self::Vulkan => f.pad("a Vulkan driver"),
             Self::Python => f.pad("python3 with venv"),
             _ => f.pad(self.programs().first().unwrap_or(&"")),

@@ -13,6 +13,15 @@ const BUILD_LIMIT: Duration = Duration::from_secs(1800);
 /// Names the compiler of a library that was built here. rustup leaves such a library behind when it updates.
 const STAMP: &str = "built-by-emberling";
 
+/// Programs that abort on a panic link only if `panic_abort` was itself compiled that way.
+const EMPTY_CRATE: &str = r#"
+cargo-features = ["profile-rustflags"]
+package = { name = "empty", edition = "2024" }
+lib.path = "lib.rs"
+workspace = {}
+profile.release.package.panic_abort.rustflags = ["-Cpanic=abort"]
+"#;
+
 struct Toolchain {
     /// `lib/rustlib` of the sysroot.
     libraries: PathBuf,
@@ -43,8 +52,7 @@ impl Toolchain {
         // Beside its destination, so that a rename installs it whole.
         let work = tempfile::tempdir_in(&self.libraries).map_err(at(&self.libraries))?;
         let work = work.path();
-        let manifest = "[package]\nname = \"empty\"\nedition = \"2024\"\n[lib]\npath = \"lib.rs\"\n[workspace]\n";
-        fs::write(work.join("Cargo.toml"), manifest).map_err(at(work))?;
+        fs::write(work.join("Cargo.toml"), EMPTY_CRATE).map_err(at(work))?;
         fs::write(work.join("lib.rs"), "#![no_std]").map_err(at(work))?;
 
         let mut cargo = Command::new("cargo");

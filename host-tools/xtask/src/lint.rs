@@ -8,7 +8,7 @@ use crate::checkout::{ATTACHMENT, Checkout, MACROS};
 use crate::firmware;
 
 /// The scripts' type aliases are made of NumPy's types.
-const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", "mypy==2.5.0", "numpy==2.5.4"];
+const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", "mypy==2.5.0", "numpy>=2"];
 const DENY: [&str; 3] = ["--", "-D", "warnings"];
 
 /// The quick checks come first.
@@ -20,8 +20,11 @@ pub fn run(checkout: &Checkout) -> Result<()> {
 
     let (python, cache) = (checkout.python("lint", &PYTHON_TOOLS)?, checkout.target.join("python/mypy-cache"));
     cmd!(shell, "{python} -m ruff check --no-cache .").run()?;
-    cmd!(shell, "{python} -m mypy --cache-dir {cache} --disallow-untyped-defs --ignore-missing-imports benchmarks")
-        .run()?;
+    cmd!(
+        shell,
+        "{python} -m mypy --cache-dir {cache} --disallow-untyped-defs --ignore-missing-imports --exclude tests/ ."
+    )
+    .run()?;
 
     boards(checkout)?;
     let apart = checkout.target.join("apart");

@@ -24,7 +24,7 @@ usage: cargo xtask TASK
   lint                        rustfmt and clippy on the host and on every board; ruff and mypy
   setup                       Install all that the tests need, and no more
   bench [host|device [DIR]]   Measure, and rewrite the tables of docs/performance.md;
-                              DIR holds RECIPE/model.ckpt for each recipe, which are trained otherwise
+                              DIR holds a finished run for each built-in recipe; otherwise they are trained
   dist                        Build a release archive, and package the runtime's crates
 
 Builds go to $CARGO_TARGET_DIR, or else to emberling/target in your cache folder.";

@@ -4,9 +4,9 @@ mod line;
 mod peers;
 mod synthetic;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use emberling::Precision::{self, F32, Int4, Int8};
 use emberling_firmware::{Board, Harness};
 use line::{Baseline, Line, Measured};
@@ -15,6 +15,9 @@ use synthetic::Zeros;
 use xshell::cmd;
 
 use crate::checkout::Checkout;
+
+/// How many test rows of each recipe are measured.
+const ROWS: &str = "200";
 
 const RECIPES: [(&str, &[usize]); 3] =
     [("churn", &[40, 256, 128, 64, 1]), ("fashion", &[784, 128, 64, 10]), ("concrete", &[8, 64, 64, 1])];
@@ -39,18 +42,15 @@ const PATHS: [(Board, Precision, Option<Stated>); 7] = [
 pub fn run(checkout: &Checkout, models: Option<&Path>) -> Result<String> {
     emberling_setup::install(&Board::EMULATED.map(Board::needs).concat())?;
     let (shell, emberling) = (&checkout.shell, checkout.build("emberling")?);
-    let doctor: serde_json::Value = serde_json::from_str(&cmd!(shell, "{emberling} doctor --json").read()?)?;
-    let mut trained: Vec<(PathBuf, &str)> = Vec::new();
+    let (test_rows, scratch) = (checkout.build("test-rows")?, shell.create_dir(checkout.target.join("bench"))?);
+    let mut trained = Vec::new();
     for (recipe, _) in RECIPES {
-        let found =
-            doctor["data"].as_array().into_iter().flatten().find(|set| set["name"] == recipe && set["ready"] == true);
-        let data = found.and_then(|set| set["detail"].as_str());
-        let data = data.with_context(|| format!("the {recipe} data is missing: run `emberling data get {recipe}`"))?;
-        let folder = models.unwrap_or(&checkout.target.join("bench")).join(recipe);
+        let (folder, table) = (models.unwrap_or(&scratch).join(recipe), scratch.join(format!("{recipe}.csv")));
         if models.is_none() {
             cmd!(shell, "{emberling} train {recipe} --backend cpu --seed 0 --out {folder}").ignore_stdout().run()?;
         }
-        trained.push((folder.join("model.ckpt"), data));
+        trained
+            .push((folder.join("model.ckpt"), cmd!(shell, "{test_rows} {folder}/recipe.toml {ROWS} {table}").read()?));
     }
 
     let mut lines = Vec::new();
@@ -58,8 +58,8 @@ pub fn run(checkout: &Checkout, models: Option<&Path>) -> Result<String> {
         let harness = Harness::build(board)?;
         for (index, ((recipe, widths), (model, data))) in RECIPES.into_iter().zip(&trained).enumerate() {
             let (name, weights) = (board.name(), precision.name());
-            let json =
-                cmd!(shell, "{emberling} bench {model} --board {name} --precision {weights} --data {data} --json");
+            let json = cmd!(shell, "{emberling} bench {model} --board {name} --precision {weights} --json");
+            let json = json.args(["--data", data, "--rows", ROWS]);
             lines.push(Line {
                 board,
                 kernel: weights,
