@@ -17,6 +17,8 @@
 mod record;
 mod scorer;
 mod status;
+#[cfg(test)]
+mod tests;
 
 /// Nothing here can panic, so no call of this is left in the library.
 #[cfg(target_os = "none")]

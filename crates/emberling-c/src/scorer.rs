@@ -1,6 +1,7 @@
 //! Opening a model inside the caller's arena, and scoring with it.
 
 use core::ffi::c_char;
+use core::mem::MaybeUninit;
 use core::{ptr, slice};
 
 use emberling::{Image, Names, Plan, Value};
@@ -67,11 +68,15 @@ fn state_bytes(image: &Image) -> usize {
 ///
 /// `image` points to `length` bytes.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn emberling_arena_bytes(image: *const u8, length: usize, bytes: Option<&mut usize>) -> Status {
+pub unsafe extern "C" fn emberling_arena_bytes(
+    image: *const u8,
+    length: usize,
+    bytes: Option<&mut MaybeUninit<usize>>,
+) -> Status {
     Status::of(|| {
         // SAFETY: as this function requires.
         let image = unsafe { open_image(image, length) }?;
-        *bytes.ok_or(Status::NullPointer)? = state_bytes(&image) + image.ram_bytes();
+        bytes.ok_or(Status::NullPointer)?.write(state_bytes(&image) + image.ram_bytes());
         Ok(())
     })
 }
@@ -88,11 +93,10 @@ pub unsafe extern "C" fn emberling_open(
     length: usize,
     arena: *mut u8,
     arena_bytes: usize,
-    scorer: Option<&mut *mut Scorer>,
+    scorer: Option<&mut MaybeUninit<*mut Scorer>>,
 ) -> Status {
     Status::of(|| {
-        let scorer = scorer.ok_or(Status::NullPointer)?;
-        *scorer = ptr::null_mut();
+        let scorer = scorer.ok_or(Status::NullPointer)?.write(ptr::null_mut());
         // SAFETY: as this function requires.
         let image = unsafe { open_image(image, length) }?;
         if arena.is_null() {
@@ -123,14 +127,15 @@ pub unsafe extern "C" fn emberling_open(
 /// Scores the values that were set, and then forgets them, so that none can leak into the next record.
 /// A column that was not set is missing.
 #[unsafe(no_mangle)]
-pub extern "C" fn emberling_score(scorer: Option<&mut Scorer>, score: Option<&mut Score>) -> Status {
+pub extern "C" fn emberling_score(scorer: Option<&mut Scorer>, score: Option<&mut MaybeUninit<Score>>) -> Status {
     Status::of(|| {
-        let (scorer, score) = scorer.zip(score).ok_or(Status::NullPointer)?;
+        let scorer = scorer.ok_or(Status::NullPointer)?;
         let found = scorer.runtime.score(scorer.record);
+        // Before any way out, as the caller may now free the bytes that a value points to.
         scorer.record.fill(Value::Missing);
-        let found = found?;
+        let (score, found) = (score.ok_or(Status::NullPointer)?, found?);
         let (class, flags, index) = (found.class(), found.flags(), |index: Option<u16>| index.map_or(NONE, i32::from));
-        *score = Score {
+        score.write(Score {
             logits: found.logits().as_ptr(),
             logit_count: found.logits().len(),
             label: c_name(class.and_then(|class| scorer.labels.get(class))),
@@ -140,7 +145,7 @@ pub extern "C" fn emberling_score(scorer: Option<&mut Scorer>, score: Option<&mu
             missing: index(flags.missing),
             unknown: index(flags.unknown),
             clipped: index(flags.clipped),
-        };
+        });
         Ok(())
     })
 }
