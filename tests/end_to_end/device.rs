@@ -6,7 +6,7 @@ use emberling_firmware::Board;
 use emberling_model::Checkpoint;
 use emberling_table::datasets::Dataset;
 
-use crate::harness::{Trained, emberling, look_alike, number, trained};
+use crate::harness::{Trained, command, emberling, look_alike, number, run, trained};
 
 /// The look-alike's model with another bias in its second layer.
 fn changed_model(folder: &Path) -> PathBuf {
@@ -122,6 +122,31 @@ fn the_microbit_has_two_slots_for_churn_and_one_for_fashion() {
         "two slots",
         "old model",
     ]);
+}
+
+#[test]
+fn push_signs_ahead_of_the_clock_only_when_told_to() {
+    let (model, folder) = (look_alike().checkpoint, tempfile::tempdir().unwrap());
+    let (key, ahead) = (folder.path().join("signing.key"), folder.path().join("ahead.emb"));
+    emberling_deploy::SigningKey::load_or_create(&key).unwrap();
+    emberling!("push", model, "--board", "sim", "--key", key, "--counter", "4000000000", "--save", ahead).text();
+    emberling!("push", model, "--board", "sim", "--key", key, "--factory", ahead).refused(&["4000000000", "clock"]);
+    emberling!("push", model, "--board", "sim", "--key", key, "--factory", ahead, "--counter", "4000000001").text();
+    emberling!("push", ahead, "--board", "sim", "--key", key, "--counter", "7").refused(&["--resign"]);
+}
+
+#[test]
+fn a_rehearsal_saves_no_image_under_a_throwaway_key() {
+    let (model, folder) = (look_alike().checkpoint, tempfile::tempdir().unwrap());
+    let saved = folder.path().join("signed.emb");
+    let rehearsal = || {
+        let mut command = command();
+        command.arg("push").arg(&model).args(["--board", "sim"]).env("EMBERLING_KEY", folder.path().join("absent.key"));
+        command
+    };
+    run(&mut rehearsal()).text();
+    run(rehearsal().arg("--save").arg(&saved)).refused(&["absent.key", "no such file"]);
+    assert!(!saved.exists());
 }
 
 #[test]

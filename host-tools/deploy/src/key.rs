@@ -10,6 +10,9 @@ use emberling_model::ImageBytes;
 
 use crate::Error;
 
+/// How far ahead of the clock a device may lead the counter. It allows for quick pushes, and for clocks that differ.
+const LEAD_SECONDS: u32 = 300;
+
 /// A private Ed25519 key. Its file is PKCS #8 in PEM, as `openssl genpkey -algorithm ed25519` writes it.
 pub struct SigningKey(SecretKey);
 
@@ -88,9 +91,13 @@ impl SigningKey {
 /// The counter for an update that is signed now, for a device that has accepted `device`.
 ///
 /// It is the time where that is higher, so that the counters of a whole fleet agree on which image is the newer.
+///
+/// It is never more than five minutes ahead, even if the device will then refuse it. Anyone on the link can claim a
+/// counter, and an image that was signed far ahead would outrank every later one, on every board with this key.
 pub fn next_counter(device: u32) -> u32 {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-    u32::try_from(now).unwrap_or_default().max(device.saturating_add(1))
+    let now = u32::try_from(now).unwrap_or_default();
+    device.saturating_add(1).clamp(now, now.saturating_add(LEAD_SECONDS))
 }
 
 /// Readies `image` to be a board's factory model, by giving it the counter of an update signed now. With a counter of

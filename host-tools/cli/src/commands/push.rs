@@ -29,6 +29,9 @@ pub struct Args {
     /// Send an image as it is, even unsigned, and leave the verdict to the board
     #[arg(long, conflicts_with = "resign")]
     as_is: bool,
+    /// Sign with this update counter in place of the time. Boards then refuse every image with a lower one
+    #[arg(long, value_name = "N", conflicts_with = "as_is")]
+    counter: Option<u32>,
     /// Keep the signed image, which can be pushed to other boards without the key
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -48,7 +51,11 @@ pub fn run(args: Args) -> Result<()> {
         _ if args.as_is => bail!("--as-is takes an image, and {} is a checkpoint", args.model.model.display()),
         _ => (args.model.precision.image_to_ship(&model, layout)?, true),
     };
-    let key = (to_sign || emulated).then(|| args.key(emulated)).transpose()?;
+    if args.counter.is_some() && !to_sign {
+        bail!("{} is signed already; add --resign to give it another counter", args.model.model.display());
+    }
+    let is_throwaway = emulated && !(to_sign && args.save.is_some());
+    let key = (to_sign || emulated).then(|| args.key(is_throwaway)).transpose()?;
 
     let mut factory = args
         .factory
@@ -64,7 +71,7 @@ pub fn run(args: Args) -> Result<()> {
         if device.info().public_key.is_some_and(|trusted| trusted != key.public()) {
             bail!("the board accepts only images signed with another key; name that one with --key");
         }
-        update = key.sign(&update, next_counter(device.info().counter));
+        update = key.sign(&update, args.counter.map_or_else(|| counter_above(device.info().counter), Ok)?);
     }
     let progress = ProgressBar::new(update.bytes().len() as u64).with_finish(ProgressFinish::AndClear);
     match device.push(update.bytes(), |sent| progress.set_position(sent as u64)) {
@@ -82,15 +89,27 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 impl Args {
-    /// A rehearsal needs no stored key, and creates none.
-    fn key(&self, emulated: bool) -> Result<SigningKey> {
+    /// A rehearsal that keeps no signature needs no stored key, and creates none.
+    fn key(&self, is_throwaway: bool) -> Result<SigningKey> {
         let path = self.key.clone().map_or_else(SigningKey::default_path, Ok)?;
-        Ok(if emulated && self.key.is_none() && !path.exists() {
+        Ok(if is_throwaway && self.key.is_none() && !path.exists() {
             SigningKey::generate()
         } else {
             SigningKey::load(path)?
         })
     }
+}
+
+fn counter_above(device: u32) -> Result<u32> {
+    let counter = next_counter(device);
+    if counter <= device {
+        bail!(
+            "the board claims the update counter {device}, which as a time is ahead of this computer's clock, so nothing \
+             was signed. Check the clock and the link. If the claim is true, give a higher one with --counter, or erase \
+             the whole chip and flash it"
+        );
+    }
+    Ok(counter)
 }
 
 fn print(output: Output, image: &Image, board: &str) -> Result<()> {

@@ -43,7 +43,11 @@ fn a_file_that_is_no_key_is_refused_and_left_alone() {
 }
 
 #[test]
-fn counters_rise_even_past_the_clock() {
-    assert!(next_counter(0) > 1_700_000_000);
-    assert_eq!(next_counter(u32::MAX - 1), u32::MAX);
+fn a_device_leads_the_counter_past_the_clock_but_not_far() {
+    let now = next_counter(0);
+    assert!(now > 1_700_000_000);
+    assert_eq!(next_counter(now + 200), now + 201);
+    for claimed in [now + 86_400, u32::MAX - 1, u32::MAX] {
+        assert!(next_counter(claimed) <= next_counter(0) + 300);
+    }
 }
