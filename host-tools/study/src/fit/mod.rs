@@ -24,7 +24,8 @@ const LONG_STEPS: usize = 20_000;
 const FINALISTS: usize = 2;
 /// Dropout and weight decay for the long runs.
 const REGULARIZERS: [(f64, f64); 2] = [(0.05, 0.05), (0.15, 0.1)];
-const TEACHER_WIDTHS: [usize; 2] = [384, 128];
+/// One wide layer overfits more slowly than two, and so makes the better teacher.
+const TEACHER_WIDTH: usize = 384;
 
 /// Follows a search, and can end it early.
 pub trait Observer: Sync {
@@ -126,14 +127,14 @@ impl Search<'_> {
         // A teacher is no use unless size is what holds the best net back: a larger one has to do better.
         let Some(leader) = best(&self.done).cloned() else { return Ok(()) };
         if prepared.training.balance
-            || leader.candidate.shape.hidden.first().is_none_or(|&width| width >= TEACHER_WIDTHS[0])
+            || leader.candidate.shape.hidden.first().is_none_or(|&width| width >= TEACHER_WIDTH)
         {
             return Ok(());
         }
         self.observer.round("a larger teacher", 1);
         let teacher = Candidate {
-            dropout: 0.2,
-            ..plain(Shape { hidden: TEACHER_WIDTHS.into(), precision: Precision::Int8 }, long)
+            dropout: 0.25,
+            ..plain(Shape { hidden: vec![TEACHER_WIDTH], precision: Precision::Int8 }, long)
         };
         let teacher = self.trials.train(&teacher, None, rayon::current_num_threads(), &|| self.is_past(0.85))?;
         self.observer.trained(None);
