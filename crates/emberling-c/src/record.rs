@@ -103,8 +103,8 @@ pub unsafe extern "C" fn emberling_set_bytes(
 ) -> Status {
     set(scorer, column, |_, column| match column.kind {
         _ if bytes.is_null() => Err(Status::NullPointer),
-        // SAFETY: as this function requires.
         Kind::Bytes if length == usize::from(column.size) => {
+            // SAFETY: as this function requires.
             Ok(Value::Bytes(unsafe { slice::from_raw_parts(bytes, length) }))
         }
         _ => Err(Status::WrongKind),
