@@ -122,7 +122,7 @@ impl Layout {
     /// Whether an integer layer of this width has too few outputs for this layout's blocks, and is stored as rows.
     #[inline(always)]
     pub const fn is_narrow(self, outputs: usize) -> bool {
-        matches!(self, Self::ArmV6m | Self::Dsp) && outputs <= 3
+        matches!(self, Self::ArmV6m | Self::Dsp | Self::Helium) && outputs <= 3
     }
 
     /// Where the weights of an integer layer with this many outputs lie.

@@ -91,7 +91,11 @@ impl Kernel {
     fn forward(&self, widths: &[usize], precision: Precision, layout: Layout) -> f64 {
         let layer = |(index, &[inputs, outputs]): (usize, &[usize; 2])| {
             if precision != Precision::F32 && layout.is_narrow(outputs) {
-                let [layer, output, weight] = if layout == Layout::Dsp { NARROW_M4 } else { NARROW_M0 };
+                let [layer, output, weight] = match layout {
+                    Layout::Helium => NARROW_M55,
+                    Layout::Dsp => NARROW_M4,
+                    _ => NARROW_M0,
+                };
                 return layer + outputs as f64 * (output + inputs as f64 * weight);
             }
             let Loops { groups, passes, blocks, lanes, padded } = Loops::of(inputs, outputs, precision, layout);
@@ -197,6 +201,7 @@ impl Core {
 
 /// What a narrow layer costs, each of its outputs, and each of its weights.
 const NARROW_M4: [f64; 3] = [180.0, 85.0, 3.3];
+const NARROW_M55: [f64; 3] = [130.0, 60.0, 0.5];
 const NARROW_M0: [f64; 3] = [330.0, 260.0, 7.5];
 
 #[rustfmt::skip]
@@ -226,8 +231,8 @@ const CORTEX_M55: Core = Core {
     unit: Unit::Instructions,
     kernels: [
         Kernel { call: 90.0, layer: 210.0, feature: 15.0, input: 1.0, pass: 150.0, block: 14.0, tile: 6.0, weight: 2.1, hidden: 12.0, logit: 3.0 },
-        Kernel { call: 120.0, layer: 150.0, feature: 0.0, input: 0.2, pass: 0.0, block: 2.0, tile: 18.6, weight: 0.0, hidden: 3.1, logit: 9.0 },
-        Kernel { call: 120.0, layer: 150.0, feature: 0.0, input: 0.2, pass: 0.0, block: 2.0, tile: 22.6, weight: 0.0, hidden: 3.1, logit: 9.0 },
+        Kernel { call: 120.0, layer: 160.0, feature: 0.0, input: 0.2, pass: 0.0, block: 2.0, tile: 18.6, weight: 0.0, hidden: 3.1, logit: 9.0 },
+        Kernel { call: 120.0, layer: 160.0, feature: 0.0, input: 0.2, pass: 0.0, block: 2.0, tile: 22.6, weight: 0.0, hidden: 3.1, logit: 9.0 },
     ],
     record: 210.0, column: 80.0, step: 30.0, arithmetic: 6.0, division: 6.0, feature: 55.0, byte: [3.0, 3.0],
 };

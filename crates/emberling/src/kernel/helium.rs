@@ -107,9 +107,12 @@ unsafe fn accumulate(nibbles: bool, codes: &[u8], weights: &[u32], sums: &mut [i
                 "mov r9, r2",
                 "mov r11, r4",
                 "vmov.i8 q4, #15",
+                // The compiler may keep a predicate in p0, which cannot be named as clobbered.
+                "vmrs r6, p0",
                 "vctp.8 r0",
                 "vpst",
                 "vldrbt.u8 q3, [r9]",
+                "vmsr p0, r6",
                 "2: ldm r1, {{r0, r2, r4, r6, r8, r10, r12, lr}}",
                 "subs r7, r9, r5",
                 "beq 5f",

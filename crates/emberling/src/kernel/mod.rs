@@ -4,7 +4,7 @@ mod float;
 mod list;
 #[cfg(any(test, kernel = "armv6m"))]
 mod logit;
-#[cfg(any(kernel = "armv6m", kernel = "dsp"))]
+#[cfg(any(kernel = "armv6m", kernel = "dsp", kernel = "helium"))]
 mod narrow;
 mod portable;
 #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
@@ -73,7 +73,7 @@ pub(crate) fn integer(
     work: &mut [u32],
 ) -> Option<()> {
     if layout == Layout::NATIVE {
-        #[cfg(any(kernel = "armv6m", kernel = "dsp"))]
+        #[cfg(any(kernel = "armv6m", kernel = "dsp", kernel = "helium"))]
         if layout.is_narrow(layer.outputs) {
             return narrow::run(layer, codes, outputs, work);
         }

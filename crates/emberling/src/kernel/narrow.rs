@@ -32,6 +32,20 @@ fn dot(mut sum: i32, codes: &[[u8; 4]], weights: &[u32]) -> Option<i32> {
     }
     // SAFETY: it reads a word of weights for every four codes, of which there are some.
     unsafe {
+        // The loads widen both factors to 16 bits, where a code is a signed number too. Tail predication ends the row.
+        #[cfg(kernel = "helium")]
+        core::arch::asm!(
+            ".cpu cortex-m55",
+            "subs r3, r3, r0",
+            "dlstp.16 lr, r3",
+            "2: vldrb.u16 q0, [r0], #8",
+            "vldrb.s16 q1, [r1], #8",
+            "vmlava.s16 r2, q0, q1",
+            "letp lr, 2b",
+            inout("r0") codes.start => _, inout("r1") weights => _, inout("r2") sum, inout("r3") codes.end => _,
+            out("lr") _, out("d0") _, out("d1") _, out("d2") _, out("d3") _,
+            options(nostack, readonly),
+        );
         #[cfg(kernel = "dsp")]
         core::arch::asm!(
             ".cpu cortex-m4",
