@@ -100,6 +100,28 @@ fn the_prediction_keeps_the_recipe_s_threshold_unless_one_is_given() {
 }
 
 #[test]
+fn what_was_missing_in_training_is_missing_in_every_later_table() {
+    let folder = tempfile::tempdir().unwrap();
+    let [marked, blank, model, image] =
+        ["marked.csv", "blank.csv", "model.ckpt", "model.emb"].map(|name| folder.path().join(name));
+    for (path, gap) in [(&marked, "-999"), (&blank, "")] {
+        let heat = |row: usize| if row.is_multiple_of(5) { gap.to_owned() } else { (row * 7 % 53).to_string() };
+        let lines = (0..300).map(|row| format!("{},{},{}\n", heat(row), row * 3 % 41, row * 7 % 53 + row * 3 % 41));
+        std::fs::write(path, format!("heat,load,wear\n{}", lines.collect::<String>())).unwrap();
+    }
+    let flags = ["--target", "wear", "--missing", "-999", "--epochs", "3", "--backend", "cpu", "--out"];
+    harness::run(harness::command().arg("train").arg(&marked).args(flags).arg(folder.path())).text();
+
+    for command in [&["score"][..], &["score", "--missing", "none"], &["eval"], &["drift", "--board", "sim"]] {
+        let [marked, blank] = [&marked, &blank]
+            .map(|data| harness::run(harness::command().args(command).arg(&model).arg("--data").arg(data)).stdout);
+        assert!(!marked.is_empty() && marked == blank, "{command:?}: {marked} against {blank}");
+    }
+    assert!(emberling!("score", model, "--data", marked).text().contains("missing: heat"));
+    assert!(emberling!("export", model, "--board", "sim", "--force", "--out", image).stderr.contains("-999"));
+}
+
+#[test]
 fn top_is_the_start_of_the_sorted_list() {
     let rows = customers(3_000);
     let mut sorted = score(&rows, &[]);

@@ -34,15 +34,16 @@ impl Dialect {
         *self == Self::default()
     }
 
-    /// These overrides, and those of `other` where there is none.
-    pub fn or(self, other: &Self) -> Self {
+    /// These overrides, and those of `other` where there is none. The spellings of a missing value are those of both.
+    pub fn or(mut self, other: &Self) -> Self {
+        self.missing.retain(|spelling| !other.missing.contains(spelling));
         Self {
             delimiter: self.delimiter.or(other.delimiter),
             decimal: self.decimal.or(other.decimal),
             dates: self.dates.or(other.dates),
             header: self.header.or(other.header),
             sheet: self.sheet.or_else(|| other.sheet.clone()),
-            missing: if self.missing.is_empty() { other.missing.clone() } else { self.missing },
+            missing: [other.missing.clone(), self.missing].concat(),
         }
     }
 }

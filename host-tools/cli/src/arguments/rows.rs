@@ -3,7 +3,10 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use emberling_model::Model;
 use emberling_table::{DateOrder, Decimal, Dialect, Part, Table};
+
+use super::model::missing_spellings;
 
 /// The table that a model is applied to.
 #[derive(clap::Args, Clone)]
@@ -16,9 +19,15 @@ pub struct DataArgs {
 }
 
 impl DataArgs {
+    /// How to read a table for `model`. What meant a missing value in training still does, since `-999` would pass as a
+    /// number. The rest of the recipe's dialect describes only the file that it was trained on.
+    pub fn dialect_for(&self, model: &Model) -> anyhow::Result<Dialect> {
+        Ok(self.dialect.dialect().or(&Dialect { missing: missing_spellings(model)?, ..Dialect::default() }))
+    }
+
     /// Reads the table into memory. From a folder of IDX files, it reads `part`.
-    pub fn read(&self, part: Part) -> anyhow::Result<Table> {
-        Ok(Table::read(&self.data, part, &self.dialect.dialect())?)
+    pub fn read(&self, model: &Model, part: Part) -> anyhow::Result<Table> {
+        Ok(Table::read(&self.data, part, &self.dialect_for(model)?)?)
     }
 }
 
@@ -34,8 +43,8 @@ pub struct RowsArgs {
 
 impl RowsArgs {
     /// The table, and how many of its rows to use.
-    pub fn read(&self, part: Part) -> anyhow::Result<(Table, usize)> {
-        let table = self.data.read(part)?;
+    pub fn read(&self, model: &Model, part: Part) -> anyhow::Result<(Table, usize)> {
+        let table = self.data.read(model, part)?;
         let rows = table.rows().min(self.rows.map_or(usize::MAX, NonZeroUsize::get));
         Ok((table, rows))
     }

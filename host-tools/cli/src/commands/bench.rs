@@ -60,8 +60,9 @@ struct Timed {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let image = args.model.image(args.board.board.layout())?;
-    let (table, rows) = args.rows.read(Part::Test)?;
+    let model = args.model.load()?;
+    let image = args.model.precision.image(&model, args.board.board.layout())?;
+    let (table, rows) = args.rows.read(&model, Part::Test)?;
     let rows = if args.rows.rows.is_some() { rows } else { rows.min(DEFAULT_ROWS) };
     if let Some(step) = args.step {
         let report =

@@ -58,7 +58,7 @@ pub fn run(args: Args) -> Result<()> {
     let bytes = args.model.precision.image(&model, args.board.board.layout())?;
     let (image, plan) = (bytes.image(), bytes.image().plan());
     let rows = args.data.map(|data| RowsArgs { data: DataArgs { data, dialect: args.dialect }, rows: args.rows });
-    let table = rows.map(|rows| rows.read(Part::Test)).transpose()?;
+    let table = rows.map(|rows| rows.read(&model, Part::Test)).transpose()?;
     let mut device = args.board.connect(&image)?;
     if let Some((table, rows)) = &table {
         let records = Records::bind(table, &plan)?;

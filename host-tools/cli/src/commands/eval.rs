@@ -26,9 +26,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let bytes = args.model.image(Layout::NATIVE)?;
+    let model = args.model.load()?;
+    let bytes = args.model.precision.image(&model, Layout::NATIVE)?;
     let image = bytes.image();
-    let table = args.data.read(Part::Test)?;
+    let table = args.data.read(&model, Part::Test)?;
     let records = Records::bind(&table, &image.plan())?;
     let (rows, truth) = labelled(&image, &table, args.target.as_deref())?;
     let metrics = Metrics::measure(image.head(), &outputs(&image, &records, &rows)?, &truth);

@@ -64,7 +64,7 @@ struct FirstDifference {
 
 pub fn run(args: Args) -> Result<()> {
     let (model, factory) = (args.model.load()?, args.factory.map(Model::load).transpose()?);
-    let (table, rows) = args.rows.read(Part::Test)?;
+    let (table, rows) = args.rows.read(&model, Part::Test)?;
     let report = compare(&model, args.model.precision, &args.board, factory.as_ref(), &table, rows)?;
     args.output.print(&report, &report)?;
     report.passed()

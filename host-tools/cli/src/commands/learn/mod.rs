@@ -63,13 +63,14 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let model = args.model.load()?;
     let mut bytes = args.model.precision.image(&model, args.board.board.layout())?;
-    let (table, first) = args.rows.read(Part::Train)?;
+    let (table, first) = args.rows.read(&model, Part::Train)?;
     let mut lessons = Lessons::read(&bytes.image(), &table, first, args.target.as_deref())?;
     let course = args.course.course(lessons.rows.len())?;
     let layers = Tail::new(&bytes.image(), course.layers)?.shape().layers().count();
     lessons.find_groups(&bytes.image(), args.whole_groups)?.into_iter().for_each(note);
     let test = args.test.as_ref().or(Some(&args.rows.data.data).filter(|path| path.is_dir() && has_test_files(path)));
-    let test = test.map(|path| Table::read(path, Part::Test, &args.rows.data.dialect.dialect())).transpose()?;
+    let dialect = args.rows.data.dialect_for(&model)?;
+    let test = test.map(|path| Table::read(path, Part::Test, &dialect)).transpose()?;
     let test = test
         .as_ref()
         .map(|test| Lessons::read(&bytes.image(), test, test.rows(), args.target.as_deref()))
@@ -110,6 +111,7 @@ pub fn run(args: Args) -> Result<()> {
                 after.named().into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
             if let Model::Checkpoint(parent) = model {
                 derived.feature_names = parent.feature_names;
+                derived.provenance.recipe = parent.provenance.recipe;
             }
             derived
         }

@@ -61,12 +61,14 @@ fn use_small_pages() {
 
 pub fn run(args: Args) -> Result<()> {
     use_small_pages();
-    let bytes = args.model.image(args.board.as_ref().map_or(Layout::NATIVE, |board| board.board.layout()))?;
+    let (model, layout) = (args.model.load()?, args.board.as_ref().map_or(Layout::NATIVE, |on| on.board.layout()));
+    let (bytes, dialect) = (args.model.precision.image(&model, layout)?, args.data.dialect_for(&model)?);
+    drop(model);
     let image = bytes.image();
     let two_classes = matches!(image.head(), Head::Binary { .. });
     ensure!(two_classes || args.threshold.is_none(), "--threshold needs a model with two classes, and this is not one");
 
-    let stream = Stream::open(&args.data.data, Part::Test, &args.data.dialect.dialect())?;
+    let stream = Stream::open(&args.data.data, Part::Test, &dialect)?;
     let id = image.id_column().map(|name| stream.look_up(name)).transpose()?.flatten();
     let format = Format::new(&image, id, &args);
     let device = args.board.as_ref().map(|board| board.connect(&image).map(Mutex::new)).transpose()?;
