@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 
 use crate::pack::{IntegerTensors, Packer};
 use crate::quantize::quantize;
-use crate::{Calibration, ImageBytes, Layer, Network, Result};
+use crate::{BatchNorm, Calibration, ImageBytes, Layer, Network, Result};
 
 /// Widths on both sides of every tile, register and list size.
 const WIDTHS: [usize; 8] = [1, 2, 3, 7, 9, 255, 257, 1000];
@@ -49,6 +49,8 @@ enum Danger {
     TinyWeights,
     /// Inputs that never moved in calibration.
     ConstantColumns,
+    /// A BatchNorm that is a step of its own, which only f32 has.
+    Unfolded,
     /// No zero in any layer, so that nothing can be skipped.
     NoZeros,
 }
@@ -70,6 +72,7 @@ pub fn hazards(precision: Precision, seed: u64) -> Result<Vec<Hazard>> {
     cases.extend([Danger::Ties, Danger::TinyWeights, Danger::ConstantColumns].map(|danger| (danger, vec![9, 33, 7])));
     cases.push((Danger::Ties, vec![2, 40]));
     cases.push((Danger::DeadLayer, vec![9, 17, 9, 2]));
+    cases.extend((precision == Precision::F32).then(|| (Danger::Unfolded, vec![9, 33, 7])));
     cases.into_iter().map(|(danger, widths)| build(danger, &widths, precision, &mut rng)).collect()
 }
 
@@ -187,5 +190,10 @@ fn float_layer(danger: Danger, [inputs, outputs]: [usize; 2], rng: &mut ChaCha8R
         Danger::NoZeros => (&[0.1 / inputs as f32], 2.0),
         _ => (&[1.0], 0.0),
     };
-    Layer { inputs, weights: numbers(inputs * outputs, sizes, 0.0), biases: numbers(outputs, &[1.0], bias), norm: None }
+    let (weights, biases) = (numbers(inputs * outputs, sizes, 0.0), numbers(outputs, &[1.0], bias));
+    let norm = (danger == Danger::Unfolded).then(|| {
+        let [scale, shift, mean, variance] = [0.0, 0.0, 0.0, 2.0].map(|centre| numbers(outputs, &[1.0], centre));
+        BatchNorm { scale, shift, mean, variance, epsilon: 1e-5 }
+    });
+    Layer { inputs, weights, biases, norm }
 }

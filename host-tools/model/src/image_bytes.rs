@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use emberling::image::{FRAME, Field, SIGNATURE};
-use emberling::{Image, Layout, Precision};
+use emberling::{Head, Image, Layout, Precision};
 
+use crate::error::ensure;
 use crate::pack::{IntegerTensors, Packer};
 use crate::{Result, file};
 
@@ -29,7 +30,7 @@ impl ImageBytes {
         edit(copy)?;
         FRAME.seal(copy);
         // This also shows that the length is a whole number of words.
-        Image::open(copy)?;
+        check_labels(&Image::open(copy)?)?;
         Ok(Self { words })
     }
 
@@ -74,6 +75,18 @@ impl ImageBytes {
         }
         packer.finish()
     }
+}
+
+/// A device never reads the labels, but the host counts true answers by them.
+fn check_labels(image: &Image) -> Result<()> {
+    let classes = match image.head() {
+        Head::Binary { .. } => 2,
+        Head::Classes { .. } => image.outputs(),
+        Head::Raw | Head::Regression { .. } => return Ok(()),
+    };
+    let labels = image.labels().iter().count();
+    ensure!(labels == 0 || labels == classes, "the model has {labels} labels for {classes} classes");
+    Ok(())
 }
 
 impl AsRef<[u8]> for ImageBytes {

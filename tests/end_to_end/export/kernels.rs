@@ -29,7 +29,8 @@ fn equals_the_portable_kernel(board: Board) {
             ..Case::new(&images[index].image(), rows[index].inputs())
         };
         let fitting: Vec<usize> = (0..hazards.len()).filter(|&index| harness.fits(&case(index))).collect();
-        assert!(fitting.len() + 4 >= hazards.len(), "only {} hazards fit", fitting.len());
+        let too_large = if board == Board::Microbit { 4 } else { 0 };
+        assert!(fitting.len() + too_large >= hazards.len(), "only {} hazards fit", fitting.len());
         let outcomes = harness.outputs(&fitting.iter().map(|&index| case(index)).collect::<Vec<_>>()).unwrap();
         assert_eq!(outcomes.len(), fitting.len());
         for (hazard, outcome) in fitting.iter().map(|&index| &hazards[index]).zip(outcomes) {

@@ -41,6 +41,7 @@ fn float_reference(image: &Image, codes: &[u8]) -> Vec<f32> {
             let weights = layer.weights[output..].iter().step_by(layer.outputs);
             let products = values.iter().zip(weights).map(|(&x, &w)| (f64::from(x) * f64::from(w)) as f32);
             let sum = products.fold(layer.biases[output], |sum, product| (f64::from(sum) + f64::from(product)) as f32);
+            let sum = layer.norms.get(output).map_or(sum, |[mean, factor, shift]| (sum - mean) * factor + shift);
             if layer.hidden { sum.max(0.0) } else { sum }
         };
         values = (0..layer.outputs).map(output).collect();

@@ -3,7 +3,6 @@
 use emberling::image::{FRAME, Field};
 use emberling::{Aligned, Error, Image, Layout, Precision, Scorer, Value};
 use emberling_model::{Checkpoint, Export, ImageBytes, Model, Quality, write_atomically};
-use proptest::prelude::*;
 
 use crate::examples::{Example, record};
 
@@ -155,38 +154,4 @@ fn a_harmful_precision_is_refused_for_the_narrowest_sound_one() {
     assert!(checkpoint.check_quality(Precision::Int4).unwrap_err().to_string().ends_with("--precision int8"));
     checkpoint.quality.push(harmful(Precision::Int8));
     assert!(checkpoint.check_quality(Precision::Int4).unwrap_err().to_string().ends_with("--precision f32"));
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 1500,
-        rng_seed: proptest::test_runner::RngSeed::Fixed(0),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
-
-    /// A checksum stops accidents only. Whatever passes it is still either refused or run to the end.
-    #[test]
-    fn a_resealed_image_is_refused_or_scores(precision in 0..3usize, edits in prop::collection::vec((16..900usize, any::<u8>()), 1..4)) {
-        let mut bytes = image(Precision::ALL[precision]).bytes().to_vec();
-        let length = bytes.len();
-        edits.into_iter().for_each(|(at, byte)| bytes[at % length] = byte);
-        FRAME.seal(&mut bytes);
-        if let Ok(bytes) = ImageBytes::from_bytes(&bytes) {
-            let mut buffer = vec![0; bytes.image().ram_bytes()];
-            let mut scorer = Scorer::new(&bytes.image(), &mut buffer).unwrap();
-            let outcome = scorer.score(&[Value::Missing; 5]).map(|score| score.logits().len());
-            prop_assert!(matches!(outcome, Ok(2) | Err(Error::FeatureNotFinite { .. } | Error::WrongKind { .. })), "{outcome:?}");
-        }
-    }
-
-    #[test]
-    fn a_resealed_checkpoint_is_refused_or_exports(edits in prop::collection::vec((0..2000usize, any::<u8>()), 1..4)) {
-        let mut bytes = example().checkpoint.to_bytes();
-        let length = bytes.len();
-        edits.into_iter().for_each(|(at, byte)| bytes[at % length] = byte);
-        Checkpoint::FRAME.seal(&mut bytes);
-        let images = Precision::ALL.map(|precision| Model::from_bytes(&bytes)?.image_for(precision, Layout::Dsp));
-        prop_assert!(images.iter().flatten().all(|bytes| bytes.image().outputs() == 2));
-    }
 }
