@@ -7,11 +7,13 @@ use emberling_device::{Config, NoLearner, Parts, memory_bytes};
 /// With more RAM than this to spare, the server keeps a sixteenth for batches of rows and for updates with wider layers.
 const PLENTY_BYTES: usize = 64 << 10;
 
+type LearningParts<'m, S, P, F> = Parts<'m, S, P, F, Learning<&'m mut [u8]>>;
+
 /// Gives a learner the RAM that the server does not need.
 pub fn add<'m, S, P, F>(
     parts: Parts<'m, S, P, F, NoLearner>,
     config: Config<'m>,
-) -> Option<(Parts<'m, S, P, F, Learning<&'m mut [u8]>>, Config<'m>)> {
+) -> Option<(LearningParts<'m, S, P, F>, Config<'m>)> {
     let Parts { serial, alert, flash, memory, .. } = parts;
     let needed = memory_bytes(&Image::open(config.factory).ok()?);
     let spare = memory.len().checked_sub(needed)?;
