@@ -40,6 +40,24 @@ fn siblings_split_at_random_leak() {
 }
 
 #[test]
+fn a_log_split_at_random_leaks_and_one_split_by_time_does_not() {
+    let line = |row: u32| {
+        let [a, b, y] = [31.0, 47.0, 19.0].map(|period| (f64::from(row) / period).sin());
+        format!("{},{a:.4},{b:.4},{y:.4}\n", 1_700_000_000 + row)
+    };
+    let table = Generated::of(&("timestamp,a,b,y\n".to_owned() + &(0..400).map(line).collect::<String>()));
+    assert!(provoke("leaky-split", &table, "y", "").contains("in order of \"timestamp\""));
+    assert!(!finding_kinds(&table.train("y", "split.by.time = 'timestamp'")).contains(&"leaky-split"));
+}
+
+#[test]
+fn a_code_for_no_value_is_a_wild_target() {
+    let table = Generated::new(400, 3, |x, noise| format!("{:.3}", if noise > 0.97 { -999.0 } else { x[0] + x[1] }));
+    assert!(provoke("wild-target", &table, "y", "").contains("table.csv, line"));
+    assert_eq!(table.train("y", "data.dialect.missing = ['-999']")["findings"], json!([]));
+}
+
+#[test]
 fn a_column_that_is_filled_in_afterwards_leaks_the_target() {
     let line = |row: u32| {
         let reason = ["price", "moved", "", "", "", "", ""][(row * row / 7 % 7) as usize];

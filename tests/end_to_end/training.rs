@@ -198,6 +198,48 @@ fn an_interruption_keeps_the_best_weights_and_harms_no_earlier_model() {
 }
 
 #[test]
+fn training_into_a_folder_again_loses_nothing_that_a_user_wrote() {
+    let folder = TempDir::new().unwrap();
+    fs::copy(look_alike().data, folder.path().join("table.csv")).unwrap();
+    let own = "# Mine.\ndata.path = 'table.csv'\ntarget.column = 'Churn'\n";
+    let recipe = write(&folder, "recipe.toml", own);
+    let train = || emberling!("train", recipe, "--epochs", "1", "--backend", "cpu", "--out", folder.path());
+    let kept = |name: &str| fs::read_to_string(folder.path().join(name)).ok();
+    train().text();
+    train().text();
+    assert_eq!((kept("recipe-earlier.toml").as_deref(), kept("recipe-earlier-2.toml")), (Some(own), None));
+
+    let annotated = format!("# Why.\n{}", kept("recipe.toml").unwrap());
+    write(&folder, "recipe.toml", &annotated);
+    write(&folder, "model.emb", "");
+    assert!(train().stderr.contains("model.emb still holds an earlier model"));
+    assert_eq!(kept("recipe-earlier-2.toml"), Some(annotated));
+}
+
+#[test]
+fn a_failed_run_leaves_no_folder() {
+    let folder = TempDir::new().unwrap();
+    let out = folder.path().join("out");
+    emberling!("train", look_alike().data, "--target", "Churn", "--group", "gender", "--out", out).refused(&["split"]);
+    assert!(!out.exists());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_table_that_a_recipe_cannot_name_trains_and_the_recipe_asks_for_it() {
+    use std::os::unix::ffi::OsStrExt;
+    let folder = TempDir::new().unwrap();
+    let latin = folder.path().join(std::ffi::OsStr::from_bytes(b"caf\xe9.csv"));
+    fs::copy(look_alike().data, &latin).unwrap();
+    for table in [latin.as_path(), "-".as_ref()] {
+        let mut train = command();
+        train.arg("train").arg(table).args(["--target", "Churn", "--epochs", "1", "--backend", "cpu", "--out"]);
+        crate::harness::run(train.arg(folder.path()).stdin(fs::File::open(&latin).unwrap())).text();
+        emberling!("train", folder.path().join("recipe.toml")).refused(&["--data"]);
+    }
+}
+
+#[test]
 fn tables_with_nothing_to_learn_are_refused() {
     train_table(100, |_, _| "1,ok".to_owned()).refused(&["\"y\"", "one class"]);
     train_table(3, |row, _| format!("1,{}", row % 2)).refused(&["only 3 rows"]);

@@ -85,11 +85,6 @@ macro_rules! readable_part {
             pub fn new(part: T) -> Self {
                 Self(part)
             }
-
-            /// Something derived from this part, in the same role.
-            pub fn try_map<U, E>(&self, derive: impl FnOnce(&T) -> Result<U, E>) -> Result<$name<U>, E> {
-                derive(&self.0).map($name)
-            }
         }
 
         impl<T> Deref for $name<T> {

@@ -1,10 +1,11 @@
 //! A recipe together with its table, with everything decided that needs no split.
 
 use emberling_table::datasets::{self, Dataset};
-use emberling_table::{ColumnType, Part, Table};
+use emberling_table::{Part, Table};
 
 use crate::recipe::{Recipe, Roles, SplitBy, roles};
-use crate::{Error, Groups, Labelled, Result, Rows};
+use crate::split::times;
+use crate::{Error, Groups, Labelled, Result, Rows, TimeOrder};
 
 /// A recipe together with its table.
 #[derive(Debug)]
@@ -21,10 +22,12 @@ pub struct Source {
     pub groups: Groups,
     /// The rows that seem to belong together, whatever the recipe says. A split that parts them leaks.
     pub safe_groups: Groups,
+    /// Set if the rows stand in order of time, and the split pays no heed to that.
+    pub time_order: Option<TimeOrder>,
     /// What was decided, in words.
     pub notes: Vec<String>,
     /// Each row's moment, for a split by time.
-    pub(crate) times: Option<Vec<f32>>,
+    pub(crate) times: Option<Vec<f64>>,
 }
 
 impl Source {
@@ -40,7 +43,8 @@ impl Source {
         };
         let table = Table::read(&path, Part::Train, &recipe.data.dialect)?;
         let test_table = path.is_dir().then(|| Table::read(&path, Part::Test, &recipe.data.dialect)).transpose()?;
-        recipe.data.path = Some(std::path::absolute(&path).unwrap_or(path));
+        // Standard input is no place that the written recipe could come back to.
+        recipe.data.path = (path.as_os_str() != "-").then(|| std::path::absolute(&path).unwrap_or(path));
         Self::new(recipe, table, test_table)
     }
 
@@ -53,10 +57,11 @@ impl Source {
         let test_table =
             test_table.map(|table| recipe.target.read(&table).map(|labelled| (table, labelled))).transpose()?;
 
-        let Roles { inputs, ids, notes: left_out } = roles(&table, &recipe)?;
+        notes.extend(recipe.idle_keys());
+        let Roles { inputs, features, ids, notes: left_out } = roles(&table, &recipe)?;
         notes.extend(left_out);
         let columns = inputs.iter().map(|input| table.find(&input.name)).collect::<std::result::Result<Vec<_>, _>>()?;
-        recipe.inputs.columns = Some(inputs);
+        (recipe.inputs.columns, recipe.inputs.features) = (Some(inputs), features);
         recipe.data.id = recipe.data.id.or_else(|| ids.first().map(|&id| table.names()[id].clone()));
 
         let rows = &labelled.rows;
@@ -71,7 +76,12 @@ impl Source {
             }
         };
         notes.extend(groups.describe());
-        Ok(Self { recipe, table, labelled, test_table, groups, safe_groups, notes, times })
+        if recipe.split.by == SplitBy::Auto {
+            notes.extend(ids.iter().filter_map(|&id| groups.describe_parted(&table, rows, id)));
+        }
+        let target = table.find(&recipe.target.column)?;
+        let time_order = if times.is_none() { TimeOrder::find(&table, rows, target) } else { None };
+        Ok(Self { recipe, table, labelled, test_table, groups, safe_groups, time_order, notes, times })
     }
 
     /// The names of the classes. A regression has none.
@@ -85,18 +95,5 @@ impl Source {
             Some((table, labelled)) if rows.in_own_table() => (table, labelled),
             _ => (&self.table, &self.labelled),
         }
-    }
-}
-
-fn times(table: &Table, rows: &[u32], name: &str) -> Result<Vec<f32>> {
-    let column = table.find(name)?;
-    let is_number = matches!(table.column_type(column), ColumnType::Number | ColumnType::Id);
-    let times = if is_number { table.numbers(column)? } else { table.dates(column)? };
-    match rows.iter().find(|&&row| times[row as usize].is_nan()) {
-        Some(&row) => Err(Error::Split(format!(
-            "{} has no {name:?}, so its place in time is not known",
-            table.place(row as usize)
-        ))),
-        None => Ok(times.into_owned()),
     }
 }

@@ -3,7 +3,7 @@
 use emberling_table::{Categories, ColumnType, Table, match_level};
 
 use crate::recipe::{Target, Task};
-use crate::{Error, Result, Targets};
+use crate::{Error, Result, Targets, rounding};
 
 const MIN_ROWS: usize = 20;
 /// Enough for a row in each part of the split, and some to learn from.
@@ -11,6 +11,7 @@ const MIN_CLASS_ROWS: usize = 5;
 const MAX_CLASSES: usize = 1_000;
 /// Whole numbers with more distinct values than this are amounts, not the codes of classes.
 const MAX_NUMBERED_CLASSES: usize = 12;
+const MAX_STRAY_WORDS: usize = 3;
 
 /// A table's target column.
 #[derive(Clone, Debug)]
@@ -43,6 +44,16 @@ impl Target {
                 "only {rows} rows have a value; training, validation and test need at least {MIN_ROWS}"
             ));
         }
+        let is_rounded = found == ColumnType::Number
+            && self.classes.is_none()
+            && self.task.is_none_or(|task| task == Task::Regression)
+            && table.numbers(column).is_ok_and(|values| rounding::is_coarse(&rounding::sorted(values.to_vec())));
+        if is_rounded {
+            return self.refuse(
+                "its values differ only in digits that a 32-bit number does not hold (it has about seven); subtract \
+                 a constant from the column or, if they are codes, pass --task classes",
+            );
+        }
         if let [only] = levels.as_slice() {
             return self
                 .refuse(format!("every row is {only:?}; with one class or one value there is nothing to learn"));
@@ -61,7 +72,11 @@ impl Target {
         });
         if task == Task::Regression {
             if !stated {
-                notes.push(format!("The task is regression on {:?}.", self.column));
+                let hint = match levels.len() {
+                    few @ ..=MAX_NUMBERED_CLASSES => format!(" If its {few} values are codes, pass --task classes."),
+                    _ => String::new(),
+                };
+                notes.push(format!("The task is regression on {:?}.{hint}", self.column));
             }
             return Ok(());
         }
@@ -83,6 +98,14 @@ impl Target {
         if !rare.is_empty() {
             notes.push(format!("Some classes have too few rows to be learned or measured well: {some_rare}."));
         }
+        let is_truth = |level: &String| match_level(&["no", "yes"], level).is_some();
+        if !stated && self.classes.is_none() && levels.len() > 2 && levels.iter().all(is_truth) {
+            return self.refuse(format!(
+                "{levels:?} look like several spellings of yes and no; use one of each or, if they are all different \
+                 classes, pass --task classes"
+            ));
+        }
+        let words: Vec<String> = levels.iter().filter(|level| level.parse::<f64>().is_err()).cloned().collect();
         let classes = self.classes.get_or_insert_with(|| ordered(levels, &counts)).clone();
         if task == Task::Binary && classes.len() != 2 {
             return self.refuse(format!("the task is binary, but there are {} classes", classes.len()));
@@ -97,6 +120,12 @@ impl Target {
                         self.column
                     )
                 }
+                _ if (1..=MAX_STRAY_WORDS).contains(&words.len()) && classes.len() > 2 * words.len() => format!(
+                    "The task is {} classes, as the numbers in {:?} are mixed with {words:?}. If it is an amount, \
+                     name those with --missing.",
+                    classes.len(),
+                    self.column
+                ),
                 _ => format!("The task is {} classes.", classes.len()),
             });
         }

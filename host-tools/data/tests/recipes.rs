@@ -65,3 +65,71 @@ fn rows_without_a_target_are_left_out() {
     assert_eq!(source.labelled.rows.len(), 40);
     assert!(source.notes[0].contains("Left out 20 rows"), "{:?}", source.notes);
 }
+
+type Cell = fn(u32) -> String;
+
+/// The notes and the feature names of a recipe with `settings`, on a table whose column `c` is `cell`.
+fn prepare(settings: &str, cell: Cell) -> (String, Vec<String>) {
+    let rows: String = (0..200).map(|row| format!("{row}.5,{}.5,{},{row}.25\n", row * 7 % 101, cell(row))).collect();
+    let recipe = Recipe::parse("mine", &format!("target.column = 'y'\n{settings}")).unwrap();
+    let table = Table::from_csv("t.csv", format!("a,b,c,y\n{rows}").as_bytes()).unwrap();
+    let source = Source::new(recipe, table, None).unwrap();
+    let split = source.split(0).unwrap();
+    let prepared = source.prepare(split.train, split.validation).unwrap();
+    (prepared.notes(&source).join("\n"), prepared.plan.names)
+}
+
+#[test]
+fn an_ignored_column_is_no_input_whatever_else_the_recipe_states() {
+    let columns = "inputs.columns = [{ name = 'a', type = 'number' }, { name = 'b', type = 'number' }]\n";
+    let features = "inputs.features = ['a', 'sum = b + abs(A)', 'sum * 2', 'b']\n";
+    for settings in [columns.to_owned(), features.to_owned(), [columns, features].concat()] {
+        let (notes, names) = prepare(&(settings + "inputs.ignore = ['A', 'c']"), |row| row.to_string());
+        assert!(names == ["b"] && notes.contains("Left out \"a\", as asked"), "{names:?} {notes}");
+    }
+}
+
+#[test]
+fn a_key_that_does_nothing_is_named() {
+    for (settings, key) in [
+        ("target.threshold = 0.3", "target.threshold"),
+        ("training = { rate = 1, epochs = 1, balance = true }", "training.balance"),
+        ("training = { rate = 1, epochs = 1, momentum = 0.9 }", "training.momentum"),
+        ("retention = { offer_cost = 1, success_rate = 1, customer_value = 1 }", "retention"),
+        ("split.tolerance = 1", "split.tolerance"),
+        ("data.id = 'patient'", "ID column \"patient\""),
+    ] {
+        assert!(prepare(settings, |row| row.to_string()).0.contains(&format!("The recipe's {key}")), "{settings}");
+    }
+    assert!(!prepare("", |row| row.to_string()).0.contains("The recipe's"));
+}
+
+#[test]
+fn digits_that_f32_drops_are_noted_in_an_input_and_refused_in_the_target() {
+    let cells: [(Cell, bool); 7] = [
+        (|row| (1_700_000_000 + row * 3).to_string(), true),
+        (|row| format!("1700000000.{row:03}1"), true),
+        (|row| format!("48.137{:05}", row * 20), true),
+        (|row| (1_700_000_000 + row * 3_600).to_string(), false),
+        (|row| (1_000_000 + row % 30).to_string(), false),
+        (|row| (9_000_000 + row).to_string(), false),
+        (|row| format!("{row}e-12"), false),
+    ];
+    for (cell, is_lost) in cells {
+        assert_eq!(prepare("", cell).0.contains("\"c\" loses its finer differences"), is_lost, "{}", cell(1));
+        let error = decide((0..200).map(cell)).err().map(|error| error.to_string());
+        assert_eq!(error.map(|error| error.contains("subtract a constant")), is_lost.then_some(true), "{}", cell(1));
+    }
+}
+
+#[test]
+fn a_target_that_may_be_misread_says_so() {
+    for (values, hint) in [
+        (&["17", "18", "19", "err"][..], "mixed with [\"err\"]"),
+        (&["200", "404", "500"], "are codes, pass --task classes"),
+        (&["1", "2", "3"], "pass --task regression"),
+    ] {
+        assert!(decide(cycle(values)).unwrap().notes.concat().contains(hint), "{values:?}");
+    }
+    assert!(decide(cycle(&["yes", "no", "1", "0"])).unwrap_err().to_string().contains("spellings of yes and no"));
+}

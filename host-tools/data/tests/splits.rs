@@ -150,3 +150,62 @@ proptest! {
         prop_assert_eq!(parts[0].iter().map(|&row| labels[row as usize]).collect::<HashSet<_>>(), labels.iter().copied().collect());
     }
 }
+
+/// A second's spellings as a time, which f32 cannot tell from the next second's.
+const CLOCKS: [fn(u32) -> String; 4] = [
+    |second| (1_700_000_000 + second).to_string(),
+    |second| (1_700_000_000_000 + u64::from(second)).to_string(),
+    |second| format!("{}.5", 1_700_000_000 + second),
+    |second| format!("2024-03-01 10:{:02}:{:02}", second / 60, second % 60),
+];
+
+#[test]
+fn a_split_by_time_tells_apart_moments_that_f32_merges() {
+    let [rising, falling, shuffled]: [fn(u32) -> u32; 3] = [|row| row, |row| 399 - row, |row| row * 7 % 400];
+    let ordered = CLOCKS.into_iter().flat_map(|clock| [(clock, rising), (clock, falling)]);
+    for (clock, second) in ordered.chain([(CLOCKS[0], shuffled), (CLOCKS[1], shuffled)]) {
+        let rows = (0..400).map(|row| format!("{},{row}.5,{}", clock(second(row)), row % 3));
+        let split = source(SplitBy::Time("when".to_owned()), "when,x,y", rows).split(0).unwrap();
+        let seconds = parts(split).map(|rows| rows.into_iter().map(second).collect::<Vec<_>>());
+        assert_eq!(seconds.each_ref().map(Vec::len), [256, 64, 80], "{}", clock(0));
+        assert!(seconds.concat().is_sorted(), "{}", clock(0));
+    }
+}
+
+#[test]
+fn a_log_is_known_by_a_clock_that_runs_down_the_rows() {
+    let order = |by, name: &str, time: &dyn Fn(u32) -> String| {
+        let rows = (0..400).map(|row| format!("{},{}.5,{}", time(row), row * 7 % 401, row % 3));
+        source(by, &format!("{name},x,y"), rows).time_order.map(|order| order.restarts)
+    };
+    for clock in CLOCKS {
+        assert_eq!(order(SplitBy::Auto, "Time (s)", &clock), Some(0), "{}", clock(0));
+        assert_eq!(order(SplitBy::Auto, "Time (s)", &|row| clock(row * 173 % 400)), None);
+        assert_eq!(order(SplitBy::Time("ts".to_owned()), "ts", &clock), None);
+    }
+    assert_eq!(order(SplitBy::Random, "t", &|row| (row % 100).to_string()), Some(3));
+    assert_eq!(order(SplitBy::Auto, "weight", &CLOCKS[0]), None);
+}
+
+#[test]
+fn an_id_that_cannot_be_kept_together_is_named() {
+    let warnings = |shop: fn(u32) -> u32| {
+        let rows = (0..400).map(|row| format!("u{},s{},{row}.5,{}", row / 4, shop(row), row % 2));
+        let notes = source(SplitBy::Auto, "user_id,shop_id,x,y", rows).notes;
+        notes.iter().filter(|note| note.starts_with("Rows with the same \"shop_id\" may be on both sides")).count()
+    };
+    assert_eq!((warnings(|row| row % 19), warnings(|row| row / 20)), (1, 0));
+}
+
+#[test]
+fn an_input_that_new_rows_will_not_share_is_named() {
+    let notes = |by, name: &str| {
+        let rows = (0..400).map(|row| format!("{},{}.5,{}", row / 40, row * 7 % 401, row % 3));
+        source(by, &format!("{name},x,y"), rows).notes.concat()
+    };
+    for (name, is_subject) in [("subject", true), ("MachineID", true), ("site_id", true), ("fluid", false)] {
+        assert_eq!(notes(SplitBy::Auto, name).contains("10 values are on both sides"), is_subject, "{name}");
+        assert!(!notes(SplitBy::Group(vec![name.to_owned()]), name).contains("both sides"));
+    }
+    assert!(notes(SplitBy::Time("WEEK".to_owned()), "week").contains("flagged as clipped"));
+}

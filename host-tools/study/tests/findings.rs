@@ -2,7 +2,7 @@
 
 use emberling::Head;
 use emberling_data::metrics::Metrics;
-use emberling_data::{Epoch, Examples, Targets};
+use emberling_data::{Epoch, Examples, Targets, TimeOrder};
 use emberling_study::findings::{self, RawColumn};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -37,11 +37,11 @@ fn guessing_is_seldom_taken_for_skill_and_skill_never_for_guessing() {
     for seed in 0..100 {
         let (values, noise) = (uniform(100, seed), uniform(100, seed + 100));
         for (model, baseline) in tasks(&values, &noise) {
-            missed += usize::from(findings::no_better_than_baseline(&model, &baseline, 100).is_none());
+            missed += usize::from(findings::no_better_than_baseline(&model, &baseline, 100, 100.0).is_none());
         }
         let blurred: Vec<f32> = values.iter().zip(&noise).map(|(value, noise)| value + 0.3 * (noise - 0.5)).collect();
         for (model, baseline) in tasks(&values, &blurred) {
-            assert_eq!(findings::no_better_than_baseline(&model, &baseline, 100), None);
+            assert_eq!(findings::no_better_than_baseline(&model, &baseline, 100, 100.0), None);
         }
     }
     assert!(missed <= 9, "{missed} of 300");
@@ -50,7 +50,7 @@ fn guessing_is_seldom_taken_for_skill_and_skill_never_for_guessing() {
 #[test]
 fn a_perfect_score_on_three_rows_proves_nothing() {
     let (model, baseline) = &tasks(&[0.1, 0.9, 0.2], &[0.1, 0.9, 0.2])[0];
-    assert!(findings::no_better_than_baseline(model, baseline, 3).unwrap().message.contains("chance alone"));
+    assert!(findings::no_better_than_baseline(model, baseline, 3, 3.0).unwrap().message.contains("chance alone"));
 }
 
 #[test]
@@ -156,4 +156,55 @@ fn repeated_rows_and_rare_classes_are_no_leak() {
     assert!(!leaks(repeated(0), &Targets::Numbers(repeated(1).collect())));
     let rare = Targets::Binary((0..1_000).map(|row| u32::from(row % 400 == 7)).collect());
     assert!(!leaks(uniform(1_000, 0).into_iter(), &rare));
+}
+
+#[test]
+fn guessing_whole_groups_is_seldom_taken_for_skill() {
+    let in_tens = |values: Vec<f32>| values.iter().flat_map(|&value| [value; 10]).collect::<Vec<_>>();
+    let groups: Vec<u32> = (0..150).map(|row| row / 10).collect();
+    let mut missed = 0;
+    for seed in 0..100 {
+        let (values, noise) = (in_tens(uniform(15, seed)), in_tens(uniform(15, seed + 100)));
+        let truths = [classes(&values, 2), classes(&values, 3), Targets::Numbers(values.clone())];
+        for ((model, baseline), truth) in tasks(&values, &noise).iter().zip(truths) {
+            let independent = findings::independent_rows(&truth, &groups);
+            assert!((independent - 15.0).abs() < 1e-6, "{independent}");
+            missed += usize::from(findings::no_better_than_baseline(model, baseline, 150, independent).is_none());
+        }
+    }
+    assert!(missed <= 9, "{missed} of 300");
+
+    let unrelated = Targets::Numbers(uniform(150, 0));
+    assert!(findings::independent_rows(&unrelated, &groups) > 75.0);
+    assert_eq!(findings::independent_rows(&unrelated, &(0..150).collect::<Vec<_>>()), 150.0);
+}
+
+#[test]
+fn only_a_slow_target_makes_neighbours_in_time_a_leak() {
+    let leaks = |targets: &Targets, restarts, beside_training| {
+        let order = TimeOrder { column: "time".to_owned(), restarts };
+        findings::leaky_neighbours(&order, targets, beside_training).is_some()
+    };
+    let wave: Vec<f32> = (0..300).map(|row| 0.5 + 0.49 * (row as f32 / 20.0).sin()).collect();
+    for targets in [classes(&wave, 2), classes(&wave, 3), Targets::Numbers(wave)] {
+        assert!(leaks(&targets, 0, 0.9) && !leaks(&targets, 0, 0.1));
+    }
+    for noise in (0..50).map(|seed| uniform(100, seed)) {
+        let rare = Targets::Binary(noise.iter().map(|&value| u32::from(value > 0.95)).collect());
+        assert!([rare, classes(&noise, 3), Targets::Numbers(noise)].iter().all(|targets| !leaks(targets, 0, 0.9)));
+    }
+    assert!(!leaks(&Targets::Binary((0..300).map(|row| row / 150).collect()), 1, 0.9));
+}
+
+#[test]
+fn a_few_far_targets_are_wild_and_a_skewed_or_sparse_one_is_not() {
+    let wild = |values: &[f32]| findings::wild_target(values, |index| format!("row {index}")).map(|it| it.message);
+    for (count, value) in [(1, 99_999.0), (12, -999.0)] {
+        let mut values = uniform(400, 0);
+        values[7..7 + count].fill(value);
+        let message = wild(&values).unwrap();
+        assert!(message.contains(&format!("{count} of 400 rows, such as {value} in row {}", 6 + count)), "{message}");
+    }
+    let shaped = |shape: fn(f32) -> f32| wild(&uniform(400, 0).into_iter().map(shape).collect::<Vec<_>>());
+    assert_eq!([shaped(|x| x), shaped(|x| -x.ln()), shaped(|x| 1e4 * (x - 0.97).max(0.0))], [None, None, None]);
 }

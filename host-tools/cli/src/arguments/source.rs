@@ -24,8 +24,8 @@ pub struct SourceArgs {
     /// The kind of answer [default: found from the target column]
     #[arg(long, requires = "target")]
     pub task: Option<TaskArg>,
-    /// Columns of a table to leave out
-    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "target")]
+    /// Columns to leave out, with the features that read them
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub ignore: Vec<String>,
     /// Keep rows that agree on these columns on one side of the split
     #[arg(long, value_name = "A,B", value_delimiter = ',', group = "splitting")]
@@ -83,14 +83,15 @@ impl SourceArgs {
 
     fn recipe(&self) -> Result<Recipe> {
         let is_recipe = self.source.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
+        let exists = self.source.exists() || self.source.as_os_str() == "-";
         let mut recipe = match (self.source.to_str().and_then(Recipe::built_in), &self.target) {
             (Some(recipe), None) => recipe?,
             (None, None) if is_recipe => Recipe::load(&self.source)?,
-            (_, Some(target)) if self.source.exists() && !is_recipe => Recipe::for_table(&self.source, target),
+            (_, Some(target)) if exists && !is_recipe => Recipe::for_table(&self.source, target),
             (built_in, Some(_)) if built_in.is_some() || is_recipe => {
                 bail!("a recipe states its own target; leave out --target")
             }
-            _ if self.source.exists() => {
+            _ if exists => {
                 bail!("say which column of {} to predict, with --target COLUMN", self.source.display())
             }
             _ => bail!(

@@ -32,7 +32,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let source = args.source.open()?;
-    let summary = train(&source, &args.source, &RunFolder::create(args.out, &source.recipe.name)?)?;
+    let folder = RunFolder::create(args.out, &source.recipe.name)?;
+    let summary = train(&source, &args.source, &folder)?;
+    let image = folder.path().join("model.emb");
+    if image.exists() {
+        note(format_args!("{} still holds an earlier model; export again to replace it.", image.display()));
+    }
     args.output.print(&summary, &summary)
 }
 

@@ -1,5 +1,7 @@
 //! The syntax of a feature: `[name =] expression`.
 
+use std::collections::HashMap;
+
 const MAX_LENGTH: usize = 2_000;
 const MAX_DEPTH: usize = 32;
 
@@ -101,7 +103,28 @@ pub(super) fn quote(name: &str) -> String {
     }
 }
 
+/// `features` less those that read a column for which `is_gone` holds, directly or through an earlier feature.
+pub(crate) fn without_columns(features: &[String], is_gone: impl Fn(&str) -> bool) -> Vec<String> {
+    let mut named = HashMap::new();
+    let stays = |text: &&String| {
+        // A wrong expression stays, to be reported when it is compiled.
+        let Ok((name, expression)) = parse(text) else { return true };
+        let goes = expression.reads(&|name| named.get(&name.to_lowercase()).copied().unwrap_or_else(|| is_gone(name)));
+        named.extend(name.map(|name| (name.to_lowercase(), goes)));
+        !goes
+    };
+    features.iter().filter(stays).cloned().collect()
+}
+
 impl Expression {
+    fn reads(&self, is_sought: &dyn Fn(&str) -> bool) -> bool {
+        match self {
+            Name(name) => is_sought(name),
+            Call(_, arguments) => arguments.iter().any(|argument| argument.reads(is_sought)),
+            Number(_) | Level(_) => false,
+        }
+    }
+
     /// The columns that are the first argument of `missing` or `otherwise`, and so must be read unfilled.
     pub(super) fn unfilled<'a>(&'a self, names: &mut Vec<&'a str>) {
         if let Call(function, arguments) = self {

@@ -19,11 +19,12 @@ use rayon::prelude::*;
 pub use bounds::{fit_feature, moments};
 use compile::Compiled;
 pub use encode::PlanBuilder;
+pub(crate) use expression::without_columns;
 use graph::Term;
 use profile::{Content, Profile};
 
 use crate::recipe::Inputs;
-use crate::{Error, Result, Rows, Train};
+use crate::{Error, Result, Rows, Train, rounding};
 
 /// Statistics of more training rows than this are taken from a sample of them.
 const MAX_FITTED_ROWS: usize = 100_000;
@@ -95,7 +96,7 @@ impl FeaturePlan {
             ));
         }
 
-        let mut notes = Vec::new();
+        let mut notes: Vec<String> = profiles.iter().filter_map(describe_rounding).collect();
         for (column, profile) in
             profiles.iter().enumerate().filter(|(column, _)| draft.columns.binary_search(column).is_err())
         {
@@ -133,6 +134,17 @@ impl FeaturePlan {
     pub fn plan(&self) -> Result<Plan<'_>> {
         Ok(Plan::from_bytes(&self.bytes)?)
     }
+}
+
+fn describe_rounding(profile: &Profile) -> Option<String> {
+    let Content::Numbers { is_date, sorted } = &profile.content else { return None };
+    let (cause, remedy) = if *is_date {
+        ("dates are rounded to about three minutes", "give the seconds since the start")
+    } else {
+        ("numbers are rounded to about seven digits", "subtract a constant from the column")
+    };
+    rounding::is_coarse(sorted)
+        .then(|| format!("{:?} loses its finer differences, as {cause}. If they matter, {remedy}.", profile.name))
 }
 
 /// Runs the runtime's own interpreter over `rows` of `table`.

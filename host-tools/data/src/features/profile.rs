@@ -3,7 +3,7 @@
 use emberling_table::{Categories, Table, match_level};
 
 use crate::recipe::{InputColumn, InputKind};
-use crate::{Error, Result};
+use crate::{Error, Result, rounding};
 
 /// A level that fewer training rows have is treated as unknown: the network could only memorize those rows.
 const MIN_LEVEL_ROWS: usize = 3;
@@ -43,9 +43,7 @@ impl Profile {
             InputKind::Number | InputKind::Date => {
                 let is_date = input.kind == InputKind::Date;
                 let values = if is_date { table.dates(column)? } else { table.numbers(column)? };
-                let mut sorted: Vec<f32> =
-                    rows.iter().map(|&row| values[row as usize]).filter(|value| !value.is_nan()).collect();
-                sorted.sort_unstable_by(f32::total_cmp);
+                let sorted = rounding::sorted(rows.iter().map(|&row| values[row as usize]));
                 let present = sorted.len();
                 (Content::Numbers { is_date, sorted }, present)
             }

@@ -1,6 +1,7 @@
-//! The range of each value in a recipe.
+//! The range of each value in a recipe, and the values that do nothing.
 
-use super::{InputKind, Recipe, SplitBy};
+use super::{InputKind, Recipe, SplitBy, Task};
+use crate::settings::Optimizer;
 
 const MAX_HIDDEN_LAYERS: usize = 31;
 const MAX_WIDTH: usize = 8_192;
@@ -19,6 +20,22 @@ fn is_amount(value: f64) -> bool {
 }
 
 impl Recipe {
+    /// A note for each key that is set but has no effect, once the task is known.
+    pub(crate) fn idle_keys(&self) -> impl Iterator<Item = String> {
+        let (is_binary, training) = (self.target.task == Some(Task::Binary), self.training.as_ref());
+        let has_idle_momentum = training.is_some_and(|it| it.momentum > 0.0 && it.optimizer != Optimizer::Sgd);
+        [
+            (!is_binary && self.target.threshold.is_some(), "target.threshold", "two classes"),
+            (!is_binary && training.is_some_and(|it| it.balance), "training.balance", "two classes"),
+            (!is_binary && self.retention.is_some(), "retention", "two classes"),
+            (has_idle_momentum, "training.momentum", "the optimizer \"sgd\""),
+            (self.split.tolerance > 0.0 && !matches!(self.split.by, SplitBy::Group(_)), "split.tolerance", "a group"),
+        ]
+        .into_iter()
+        .filter(|(is_idle, ..)| *is_idle)
+        .map(|(_, key, need)| format!("The recipe's {key} has no effect here; it is for {need}."))
+    }
+
     /// Names the first key whose value is out of range.
     pub(crate) fn check(&self) -> Result<(), String> {
         require(i64::try_from(self.seed).is_ok(), "seed must be below 2^63")?;

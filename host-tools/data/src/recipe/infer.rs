@@ -3,14 +3,19 @@
 use emberling_table::{ColumnType, Table};
 
 use super::{InputColumn, InputKind, Recipe, SplitBy};
+use crate::features::without_columns;
 use crate::{Error, Result};
 
 /// An ID with fewer values than this cannot be spread over three parts. It is a category, such as one of three machines.
 const MIN_ID_VALUES: usize = 5;
+/// A category with one of these names is something that rows are about, and that new rows may have a new one of.
+const SUBJECTS: [&str; 8] = ["id", "subject", "patient", "participant", "person", "user", "machine", "device"];
 
 /// What each column of a table is for.
 pub(crate) struct Roles {
     pub inputs: Vec<InputColumn>,
+    /// The recipe's features, less those that read an ignored column.
+    pub features: Option<Vec<String>>,
     /// The columns that identify something: a row, or the person or thing that several rows are about.
     pub ids: Vec<usize>,
     pub notes: Vec<String>,
@@ -21,13 +26,14 @@ pub(crate) fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
     let find_all =
         |names: &[String]| names.iter().map(|name| table.find(name)).collect::<std::result::Result<Vec<_>, _>>();
     let ignored = find_all(&recipe.inputs.ignore)?;
+    let is_ignored = |name: &str| !ignored.is_empty() && table.find(name).is_ok_and(|column| ignored.contains(&column));
     let stated_id = recipe.data.id.as_deref().and_then(|name| table.find(name).ok());
     let group = match &recipe.split.by {
         SplitBy::Group(names) => find_all(names)?,
         _ => Vec::new(),
     };
 
-    let mut roles = Roles { inputs: Vec::new(), ids: Vec::new(), notes: Vec::new() };
+    let mut roles = Roles { inputs: Vec::new(), features: None, ids: Vec::new(), notes: Vec::new() };
     for (column, name) in table.names().iter().enumerate().filter(|&(column, _)| column != target) {
         let found = table.column_type(column);
         let is_id = stated_id == Some(column)
@@ -64,11 +70,43 @@ pub(crate) fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
                 return Err(Error::Inputs(format!("the recipe lists the column {:?} twice", input.name)));
             }
         }
-        roles.inputs.clone_from(stated);
+        roles.inputs = stated.iter().filter(|input| !is_ignored(&input.name)).cloned().collect();
         roles.notes.clear();
+    }
+    roles.notes.extend(ignored.iter().map(|&column| format!("Left out {:?}, as asked.", table.names()[column])));
+    roles.features = recipe.inputs.features.as_deref().map(|features| without_columns(features, is_ignored));
+    if let Some(name) = recipe.data.id.as_ref().filter(|_| stated_id.is_none()) {
+        roles.notes.push(format!("The recipe's ID column {name:?} is not in the table, so no rows are grouped by it."));
     }
     if roles.inputs.is_empty() {
         return Err(Error::Inputs(format!("no column is left to learn from. {}", roles.notes.join(" "))));
     }
+    let cautions: Vec<_> = roles.inputs.iter().filter_map(|input| caution(table, &recipe.split.by, input)).collect();
+    roles.notes.extend(cautions);
     Ok(roles)
+}
+
+/// A warning about an input whose values in new rows may all be new.
+fn caution(table: &Table, split: &SplitBy, InputColumn { name, .. }: &InputColumn) -> Option<String> {
+    match split {
+        SplitBy::Time(clock) if table.find(clock).is_ok_and(|column| table.names()[column] == *name) => Some(format!(
+            "{name:?} is an input too, so later rows will be flagged as clipped. Unless its trend or season matters, \
+             leave it out with --ignore."
+        )),
+        SplitBy::Auto => {
+            let lower = name.to_lowercase();
+            let word = lower.split(|c: char| !c.is_alphabetic()).rfind(|word| !word.is_empty())?;
+            SUBJECTS
+                .iter()
+                .find(|subject| word.strip_prefix(*subject).is_some_and(|rest| matches!(rest, "" | "id")))?;
+            let values = table.categories(table.find(name).ok()?).levels.len();
+            (values > 2).then(|| {
+                format!(
+                    "{name:?} is an input, and its {values} values are on both sides of the split. The scores hold \
+                     for those only; to measure on a new one, name the column with --group."
+                )
+            })
+        }
+        _ => None,
+    }
 }

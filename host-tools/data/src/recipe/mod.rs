@@ -137,7 +137,7 @@ pub enum SplitBy {
 pub struct Inputs {
     /// Whether features are standardized.
     pub scale: bool,
-    /// Columns that are never inputs, when `columns` is left to be decided.
+    /// Columns that are no inputs, even if `columns` lists them. Features that read them go too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignore: Vec<String>,
     /// Expressions over the columns. Without them, each column is encoded by its type.
@@ -248,7 +248,9 @@ impl Recipe {
 
     /// The recipe as a file, with `notes` as comments at the top.
     pub fn to_toml(&self, notes: &[String]) -> Result<String> {
-        let body = toml::to_string_pretty(self)
+        // TOML holds only Unicode. Without its path, the recipe asks for `--data`.
+        let path = self.data.path.clone().filter(|path| path.to_str().is_some());
+        let body = toml::to_string_pretty(&Self { data: Data { path, ..self.data.clone() }, ..self.clone() })
             .map_err(|error| Error::Recipe { name: self.name.clone(), problem: error.to_string() })?;
         // A line break in a column's name must not end its comment.
         let comments: String =

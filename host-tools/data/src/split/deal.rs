@@ -54,7 +54,7 @@ pub(super) fn deal(
 }
 
 /// Cuts `rows` in order of time into consecutive parts of about `sizes`. Rows of one moment stay together.
-pub(super) fn cut(rows: &[u32], times: &[f32], sizes: &[usize]) -> Vec<Vec<u32>> {
+pub(super) fn cut(rows: &[u32], times: &[f64], sizes: &[usize]) -> Vec<Vec<u32>> {
     let mut sorted = rows.to_vec();
     sorted.sort_by(|&a, &b| times[a as usize].total_cmp(&times[b as usize]));
     let ends: Vec<usize> = (1..=sizes.len()).map(|parts| sizes[..parts].iter().sum()).collect();

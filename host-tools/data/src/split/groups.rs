@@ -97,6 +97,21 @@ impl Groups {
         (!self.reasons.is_empty())
             .then(|| format!("Kept together in {} groups: {}.", self.count, self.reasons.join("; ")))
     }
+
+    /// A warning, if rows with the same value in the `id` column are in different groups.
+    pub(crate) fn describe_parted(&self, table: &Table, rows: &[u32], id: usize) -> Option<String> {
+        let mut group_of = HashMap::new();
+        let keyed =
+            Keys::exact(table, id, rows).keys.into_iter().zip(rows.iter().map(|&row| self.of_row[row as usize]));
+        let mut present = keyed.filter(|&(key, _)| key != Categories::MISSING);
+        present.any(|(key, group)| *group_of.entry(key).or_insert(group) != group).then(|| {
+            format!(
+                "Rows with the same {:?} may be on both sides of the split, since keeping them together would leave \
+                 too few groups. The scores hold for values that training has seen; --group measures on new ones.",
+                table.names()[id]
+            )
+        })
+    }
 }
 
 impl<'a> Links<'a> {

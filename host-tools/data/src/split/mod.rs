@@ -4,10 +4,13 @@ mod deal;
 mod groups;
 mod keys;
 mod siblings;
+mod time;
 
 use std::ops::Deref;
 
 pub use groups::Groups;
+pub use time::TimeOrder;
+pub(crate) use time::times;
 
 use crate::{Error, Result, Source, Test, Train, Validation};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use emberling_data::Targets;
+use emberling_data::{Targets, TimeOrder};
 
 use super::{Finding, Kind, percent};
 use crate::rivals::as_numbers;
@@ -12,6 +12,8 @@ const TOLERATED_RELATIVES: f64 = 0.05;
 /// The share of the target's variation that a column must leave unexplained to pass as an ordinary input.
 const UNEXPLAINED_CLASSES: f64 = 0.06;
 const UNEXPLAINED_NUMBERS: f64 = 0.01;
+/// Neighbours in time whose targets differ by less than this share of chance give each other away.
+const NEIGHBOUR_DISTANCE: f64 = 0.5;
 
 /// Raised when many `held_out` rows share a group with a `seen` row. `groups` has one entry for each row of the
 /// table, and `relation` says what the rows of a group share.
@@ -27,6 +29,26 @@ pub fn leaky_split(groups: &[u32], relation: &str, seen: &[u32], held_out: &[u32
     let remedy = "Keep related rows on one side: pass `--split auto`, or name the columns that they share with \
                   `--group`.";
     (share > TOLERATED_RELATIVES).then_some(Finding { kind: Kind::LeakySplit, message, remedy })
+}
+
+/// Raised when the rows are in `order` of time, their `targets` change slowly, and most held-out rows lie next to a
+/// training row. `beside_training` is that share.
+pub fn leaky_neighbours(order: &TimeOrder, targets: &Targets, beside_training: f64) -> Option<Finding> {
+    let Comparable { train: values, ranked, by_chance, .. } = Comparable::new(targets, &targets.select(&[]));
+    let distances = values.windows(2).map(|pair| distance(ranked, pair[0], pair[1]));
+    // A table that is sorted by class, and by date within each, changes its target only where time starts anew.
+    let changes_in_time = distances.clone().filter(|&distance| distance > 0.0).count() > order.restarts;
+    let between_neighbours = upper_bound(ranked, distances.sum());
+    let is_slow = between_neighbours < NEIGHBOUR_DISTANCE * by_chance * values.len() as f64;
+    let message = format!(
+        "The rows are in order of {:?}, the target changes slowly, and {} of the held-out rows lie next to a \
+         training row. The scores may reward filling in gaps, and later rows may do far worse.",
+        order.column,
+        percent(beside_training)
+    );
+    let remedy =
+        "Test on the newest rows: pass `--time` with that column. Or hold out whole recordings with `--group`.";
+    (beside_training > 0.5 && changes_in_time && is_slow).then_some(Finding { kind: Kind::LeakySplit, message, remedy })
 }
 
 /// A column of the table, before any filling or encoding. A category is its level's number, and a gap is NaN.
@@ -59,7 +81,7 @@ pub fn target_leak(columns: &[RawColumn], train: &Targets, validation: &Targets)
     let message = format!(
         "{subject} gives the target almost exactly, all alone. It may be a copy of the target, or a result of it."
     );
-    let remedy = "If its value is not known at the time of scoring, leave it out with `--ignore` or in the recipe. \
+    let remedy = "If its value is not known at the time of scoring, leave it out with `--ignore`. \
                   If it is known, a simple rule may do in place of a network.";
     Some(Finding { kind: Kind::TargetLeak, message, remedy })
 }
@@ -102,13 +124,8 @@ impl Comparable {
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
         let between_neighbours: f64 = rows.windows(2).map(|pair| distance(self.ranked, pair[0].1, pair[1].1)).sum();
         let excess = (between_neighbours - self.unavoidable).max(0.0);
-        // Mismatches among classes are few and come by chance, so their count is taken at its upper bound.
-        let (excess, limit) = if self.ranked {
-            (excess, UNEXPLAINED_NUMBERS)
-        } else {
-            (excess + 2.0 * excess.sqrt() + 1.0, UNEXPLAINED_CLASSES)
-        };
-        if excess >= limit * self.by_chance * rows.len() as f64 {
+        let limit = if self.ranked { UNEXPLAINED_NUMBERS } else { UNEXPLAINED_CLASSES };
+        if upper_bound(self.ranked, excess) >= limit * self.by_chance * rows.len() as f64 {
             return false;
         }
 
@@ -136,4 +153,9 @@ fn nearest(rows: &[(f32, f64)], value: f32) -> &[(f32, f64)] {
 
 fn distance(ranked: bool, left: f64, right: f64) -> f64 {
     if ranked { (left - right).powi(2) } else { f64::from(left != right) }
+}
+
+/// Mismatches among classes are few and come by chance, so their count is taken at its upper bound.
+fn upper_bound(ranked: bool, distances: f64) -> f64 {
+    if ranked { distances } else { distances + 2.0 * distances.sqrt() + 1.0 }
 }

@@ -2,19 +2,23 @@
 
 mod leaks;
 mod quality;
+mod target;
 mod training;
 
 use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-pub use leaks::{RawColumn, leaky_split, target_leak};
-pub use quality::{collapsed, no_better_than_baseline, overfit};
+pub use leaks::{RawColumn, leaky_neighbours, leaky_split, target_leak};
+pub use quality::{collapsed, independent_rows, no_better_than_baseline, overfit};
+pub use target::wild_target;
 pub use training::{unscaled_inputs, unstable};
 
 /// What can be wrong with a run, causes before their symptoms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
+    /// A few targets dwarf all the others.
+    WildTarget,
     /// One input gives the target away.
     TargetLeak,
     /// Held-out rows have relatives among the training rows.
@@ -35,6 +39,7 @@ impl Kind {
     /// Its name in messages and in JSON.
     pub fn name(self) -> &'static str {
         match self {
+            Self::WildTarget => "wild-target",
             Self::TargetLeak => "target-leak",
             Self::LeakySplit => "leaky-split",
             Self::UnscaledInputs => "unscaled-inputs",

@@ -1,7 +1,10 @@
 //! Findings about a model's answers.
 
+use std::collections::BTreeMap;
+
 use emberling::Head;
 use emberling_data::Targets;
+use emberling_data::features::moments;
 use emberling_data::metrics::{Confusion, Metrics, figure, title};
 
 use super::{Finding, Kind, percent};
@@ -9,28 +12,57 @@ use super::{Finding, Kind, percent};
 /// A difference counts once it is this many standard errors.
 const NOISE: f64 = 2.0;
 
+/// How many independent rows these are worth, given each one's group. Rows of one group that all have the same
+/// target count as one, and rows that are no more alike than any others count in full.
+pub fn independent_rows(truth: &Targets, groups: &[u32]) -> f64 {
+    // Each row is a vector with one entry: its number, or a 1 at its class.
+    let (entries, width): (Vec<(usize, f64)>, usize) = match truth {
+        Targets::Numbers(values) => {
+            (values.iter().map(|&value| (0, f64::from(value) - f64::from(values[0]))).collect(), 1)
+        }
+        Targets::Binary(labels) | Targets::Classes { labels, .. } => {
+            (labels.iter().map(|&label| (label as usize, 1.0)).collect(), truth.outputs().max(2))
+        }
+    };
+    let (rows, mut mean) = (entries.len() as f64, vec![0.0; width]);
+    let (mut sums, mut sizes) = (BTreeMap::<_, f64>::new(), BTreeMap::<_, f64>::new());
+    for (&(place, value), &group) in entries.iter().zip(groups) {
+        mean[place] += value / rows;
+        *sums.entry((group, place)).or_default() += value;
+        *sizes.entry(group).or_default() += 1.0;
+    }
+    // The squared distances from the mean of single rows, and of whole groups' sums.
+    let mean_square: f64 = mean.iter().map(|mean| mean * mean).sum();
+    let of_rows = entries.iter().map(|(_, value)| value * value).sum::<f64>() - rows * mean_square;
+    let own = sums.iter().map(|((group, place), sum)| sum * (sum - 2.0 * sizes[group] * mean[*place]));
+    let of_groups = own.sum::<f64>() + sizes.values().map(|size| size * size * mean_square).sum::<f64>();
+    (rows * of_rows / of_groups).min(rows).max(sizes.len() as f64)
+}
+
 /// Raised when the model's lead over the baseline, on the same `rows` held-out rows, is slight or within chance.
-pub fn no_better_than_baseline(model: &Metrics, baseline: &Metrics, rows: usize) -> Option<Finding> {
+/// Those rows are worth as much as `independent` ones.
+pub fn no_better_than_baseline(model: &Metrics, baseline: &Metrics, rows: usize, independent: f64) -> Option<Finding> {
+    let noise = NOISE * (rows as f64 / independent).sqrt();
     let (own, other, count) = (model.main().1, baseline.main().1, rows as f64);
     // The lead, the least that is of use, and what a model that knows nothing could reach by chance.
     let (lead, useful, chance, comparison) = match model {
         Metrics::Binary { confusion, .. } => {
             let pairs: f64 = confusion.per_class().iter().map(|class| class.support as f64).product();
             let comparison = format!("ROC-AUC is {}, where guessing gives 0.5", figure(own));
-            (own - 0.5, 0.02, NOISE * ((count + 1.0) / (12.0 * pairs)).sqrt(), comparison)
+            (own - 0.5, 0.02, noise * ((count + 1.0) / (12.0 * pairs)).sqrt(), comparison)
         }
         Metrics::Classes { confusion, .. } => {
             let comparison = format!("Accuracy is {}, where the majority class gives {}", percent(own), percent(other));
             (
                 own - other,
                 0.0,
-                NOISE * (disagreements(confusion, baseline.confusion()?) as f64).sqrt() / count,
+                noise * (disagreements(confusion, baseline.confusion()?) as f64).sqrt() / count,
                 comparison,
             )
         }
         Metrics::Regression { .. } => {
             let comparison = format!("RMSE is {}, where the mean gives {}", figure(own), figure(other));
-            (1.0 - (own / other).powi(2), 0.05, NOISE * NOISE / (count + 2.0), comparison)
+            (1.0 - (own / other).powi(2), 0.05, NOISE * NOISE / (independent + 2.0), comparison)
         }
     };
     let message = match lead {
@@ -38,6 +70,10 @@ pub fn no_better_than_baseline(model: &Metrics, baseline: &Metrics, rows: usize)
         _ if lead.is_nan() => {
             format!("{comparison}. These {rows} held-out rows cannot show that anything was learned.")
         }
+        _ if lead > useful && 2.0 * independent < count => format!(
+            "{comparison}. The {rows} held-out rows come in groups, and say as much as {independent:.0} unrelated \
+             ones, so chance alone could give that lead."
+        ),
         _ if lead > useful => format!("{comparison}. On {rows} held-out rows, chance alone could give that lead."),
         _ => format!("{comparison}. The network has learned nothing of use."),
     };
@@ -60,7 +96,7 @@ pub fn collapsed(head: Head, outputs: &[f32], truth: &Targets, classes: &[String
     let (message, remedy) = match truth {
         Targets::Numbers(actual) => {
             let answers: Vec<f32> = outputs.iter().filter_map(|&output| head.value(&[output])).collect();
-            let (predicted, actual) = (deviation(&answers), deviation(actual));
+            let (predicted, actual) = (f64::from(moments(&answers).1), f64::from(moments(actual).1));
             let message = format!(
                 "Every row gets about the same answer: predictions have a standard deviation of {}, and the targets {}.",
                 figure(predicted),
@@ -88,12 +124,6 @@ pub fn collapsed(head: Head, outputs: &[f32], truth: &Targets, classes: &[String
         }
     };
     Some(Finding { kind: Kind::Collapsed, message, remedy })
-}
-
-fn deviation(values: &[f32]) -> f64 {
-    let (count, values) = (values.len() as f64, values.iter().copied().map(f64::from));
-    let mean = values.clone().sum::<f64>() / count;
-    (values.map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt()
 }
 
 /// Raised when training rows score better than both the validation and the test rows: by 5 points of accuracy, or by

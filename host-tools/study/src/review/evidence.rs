@@ -4,7 +4,7 @@ use emberling::plan::Kind;
 use emberling::{Head, Value};
 use emberling_data::metrics::Metrics;
 use emberling_data::recipe::SplitBy;
-use emberling_data::{Examples, HeldOut, Prepared, Rows, Source};
+use emberling_data::{Examples, HeldOut, Prepared, Rows, Source, Targets};
 use emberling_table::Records;
 use emberling_train::{Stop, Trained};
 
@@ -36,12 +36,13 @@ impl Evidence<'_> {
             Metrics::measure(head, &emberling_train::outputs(&trained.network, &rows.features), &rows.targets)
         };
         let found = [
+            self.wild_target(),
             self.target_leak(),
-            self.leaky_split(),
+            self.leaky_split().or_else(|| self.leaky_neighbours()),
             findings::unscaled_inputs(&train, |input| self.input_name(input)),
             findings::unstable(&trained.history, trained.stop == Stop::Diverged),
             findings::collapsed(prepared.head, outputs, &test.truth, source.classes()),
-            findings::no_better_than_baseline(metrics, baseline, test.rows.len()),
+            findings::no_better_than_baseline(metrics, baseline, test.rows.len(), self.independent_rows()),
             findings::overfit(&measure(&train), (&measure(&validation), validation.rows()), (metrics, test.rows.len())),
         ];
         found.into_iter().flatten().collect()
@@ -56,6 +57,32 @@ impl Evidence<'_> {
         let held_out: &Rows = if test.rows.in_own_table() { &prepared.validation_rows } else { &test.rows };
         let groups = &source.safe_groups;
         findings::leaky_split(&groups.of_row, &groups.reasons.join("; "), &prepared.train_rows, held_out)
+    }
+
+    fn leaky_neighbours(&self) -> Option<Finding> {
+        let Self { source, prepared, test, .. } = *self;
+        let order = source.time_order.as_ref().filter(|_| !test.rows.in_own_table())?;
+        let rows = &source.labelled.rows;
+        let mut trains = vec![false; source.table.rows()];
+        prepared.train_rows.iter().for_each(|&row| trains[row as usize] = true);
+        let is_beside_training = |row: &&u32| {
+            let place = rows.partition_point(|other| other < row);
+            rows[place.saturating_sub(1)..].iter().take(3).any(|&other| trains[other as usize])
+        };
+        let share = test.rows.iter().filter(is_beside_training).count() as f64 / test.rows.len() as f64;
+        findings::leaky_neighbours(order, &source.labelled.targets.select(rows), share)
+    }
+
+    fn wild_target(&self) -> Option<Finding> {
+        let Source { table, labelled, .. } = self.source;
+        let Targets::Numbers(values) = labelled.targets.select(&labelled.rows) else { return None };
+        findings::wild_target(&values, |index| table.place(labelled.rows[index] as usize))
+    }
+
+    fn independent_rows(&self) -> f64 {
+        let Self { source, test, .. } = *self;
+        let group = |&row: &u32| if test.rows.in_own_table() { row } else { source.groups.of_row[row as usize] };
+        findings::independent_rows(&test.truth, &test.rows.iter().map(group).collect::<Vec<_>>())
     }
 
     fn target_leak(&self) -> Option<Finding> {
