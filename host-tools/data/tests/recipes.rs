@@ -133,3 +133,14 @@ fn a_target_that_may_be_misread_says_so() {
     }
     assert!(decide(cycle(&["yes", "no", "1", "0"])).unwrap_err().to_string().contains("spellings of yes and no"));
 }
+
+#[test]
+fn inputs_that_differ_only_in_letter_case_are_refused() {
+    let rows: String = (0..60).map(|row| format!("{row}.5,{}.5,{}\n", row * 7 % 61, row % 2)).collect();
+    for header in ["t,T,y", "Öl,öl,y"] {
+        let table = Table::from_csv("t.csv", format!("{header}\n{rows}").as_bytes()).unwrap();
+        let source = Source::new(Recipe::for_table("t.csv".as_ref(), "y"), table, None).unwrap();
+        let split = source.split(0).unwrap();
+        assert!(source.prepare(split.train, split.validation).unwrap_err().to_string().contains("rename one"));
+    }
+}

@@ -39,8 +39,15 @@ pub(super) fn compile(profiles: &[Profile], texts: &[String]) -> Result<Compiled
     let parsed =
         texts.iter().map(|text| parse(text).map_err(|problem| refuse(text, problem))).collect::<Result<Vec<_>>>()?;
 
-    let columns: HashMap<_, _> =
-        profiles.iter().enumerate().map(|(index, profile)| (profile.name.to_lowercase(), index)).collect();
+    let mut columns = HashMap::new();
+    for (index, Profile { name, .. }) in profiles.iter().enumerate() {
+        if let Some(earlier) = columns.insert(name.to_lowercase(), index) {
+            return Err(Error::Inputs(format!(
+                "the columns {:?} and {name:?} differ only in letter case, which a model's names ignore; rename one",
+                profiles[earlier].name
+            )));
+        }
+    }
     let (mut names, mut unfilled) = (Vec::new(), vec![false; profiles.len()]);
     parsed.iter().for_each(|(_, expression)| expression.unfilled(&mut names));
     names.iter().filter_map(|name| columns.get(&name.to_lowercase())).for_each(|&column| unfilled[column] = true);
