@@ -77,7 +77,7 @@ impl ImageBytes {
     }
 }
 
-/// A device never reads the labels, but the host counts true answers by them.
+/// Scoring does not need the labels, but `eval` numbers the true answers by them.
 fn check_labels(image: &Image) -> Result<()> {
     let classes = match image.head() {
         Head::Binary { .. } => 2,
