@@ -174,7 +174,7 @@ fn drift_passes_the_training_table_and_names_a_renamed_category() {
 }
 
 #[cfg(unix)]
-mod port {
+pub mod port {
     use std::io::{Read, Write};
     use std::sync::Arc;
     use std::thread::JoinHandle;
@@ -188,15 +188,15 @@ mod port {
     use super::*;
 
     /// A pseudo-terminal with an emulated board behind it, like the USB cable of a real one.
-    struct Cable {
-        name: String,
+    pub struct Cable {
+        pub name: String,
         /// Held open between commands. The carrier stops once it is the only one left that holds it.
         plug: Arc<TTYPort>,
         carrier: JoinHandle<()>,
     }
 
     impl Cable {
-        fn to(mut board: Emulator) -> Self {
+        pub fn to(mut board: Emulator) -> Self {
             const MOMENT: Duration = Duration::from_millis(1);
             let (mut far, near) = TTYPort::pair().unwrap();
             let (name, plug) = (near.name().unwrap(), Arc::new(near));
@@ -215,7 +215,7 @@ mod port {
             Self { name, plug, carrier }
         }
 
-        fn unplug(self) {
+        pub fn unplug(self) {
             drop(self.plug);
             self.carrier.join().unwrap();
         }

@@ -96,6 +96,38 @@ fn what_cannot_be_learned_is_refused_with_the_reason() {
     assert!(!out.exists());
 }
 
+#[cfg(unix)]
+#[test]
+fn a_board_on_a_port_keeps_what_it_learned_until_it_is_reset() {
+    use emberling_firmware::{Board, Emulator, Options};
+
+    let (folder, board) = (folder("port"), Board::Mps2An386);
+    let (data, out) = (customers(&folder, |_, line| line.contains("Month-to-month")), folder.join("learned.ckpt"));
+    let factory =
+        emberling_model::Model::load(look_alike().checkpoint).unwrap().image_for(None, board.layout()).unwrap();
+    let plug = |learn| {
+        let options = Options { learn, allow_pull: true, ..Options::default() };
+        crate::device::port::Cable::to(Emulator::start(board, &factory.image(), &options).unwrap())
+    };
+    let on = |port: &str, flags: &[&str]| {
+        learn(
+            &data,
+            &out,
+            &[&["--board", board.name(), "--port", port, "--epochs", "1", "--rows", "250", "--json"], flags].concat(),
+        )
+    };
+    let plain = plug(false);
+    on(&plain.name, &[]).refused(&["not built to learn", "--learn"]);
+    plain.unplug();
+
+    let cable = plug(true);
+    let first = on(&cable.name, &[]).json();
+    assert!(first["kept"] == true && on(&cable.name, &[]).json()["before"] == first["after"]);
+    let pulled = emberling!("pull", "--port", cable.name, "--out", out, "--data", data, "--json").json();
+    assert!(pulled["learned_layers"] == 1 && on(&cable.name, &["--reset"]).json() == first);
+    cable.unplug();
+}
+
 #[test]
 fn pull_derives_a_checkpoint_from_rows() {
     let (model, out) = (look_alike(), folder("pull").join("pulled.ckpt"));

@@ -11,7 +11,9 @@ use crate::checkout::Checkout;
 const PAGE: &str = "docs/performance.md";
 
 pub fn device(checkout: &Checkout, models: Option<&Path>) -> Result<()> {
-    rewrite(checkout, "device", &device::run(checkout, models)?)
+    let [scoring, learning] = device::run(checkout, models)?;
+    rewrite(checkout, "device", &scoring)?;
+    rewrite(checkout, "learning", &learning)
 }
 
 pub fn host(checkout: &Checkout) -> Result<()> {

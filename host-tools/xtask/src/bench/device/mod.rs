@@ -2,6 +2,7 @@
 
 mod line;
 mod peers;
+mod steps;
 mod synthetic;
 
 use std::path::Path;
@@ -39,7 +40,8 @@ const PATHS: [(Board, Precision, Option<Stated>); 7] = [
     (Board::LinuxArm64, Int8, None),
 ];
 
-pub fn run(checkout: &Checkout, models: Option<&Path>) -> Result<String> {
+/// The table of scoring, and that of learning.
+pub fn run(checkout: &Checkout, models: Option<&Path>) -> Result<[String; 2]> {
     emberling_setup::install(&Board::EMULATED.map(Board::needs).concat())?;
     let (shell, emberling) = (&checkout.shell, checkout.build("emberling")?);
     let (test_rows, scratch) = (checkout.build("test-rows")?, shell.create_dir(checkout.target.join("bench"))?);
@@ -99,7 +101,7 @@ pub fn run(checkout: &Checkout, models: Option<&Path>) -> Result<String> {
         }
     }
     lines.sort_by_key(|line| Board::EMULATED.iter().position(|&board| board == line.board));
-    Ok(format!("{}\n{}", line::table(&lines), runtime_sizes()?))
+    Ok([format!("{}\n{}", line::table(&lines), runtime_sizes()?), steps::table(shell, &emberling, &trained)?])
 }
 
 fn runtime_sizes() -> Result<String> {
