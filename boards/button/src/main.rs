@@ -19,6 +19,9 @@ use nrf51_hal::temp::Temp;
 
 use feedback::{Buttons, COURSE};
 
+/// Longer than a host waits before it asks again.
+const QUIET_SECONDS: u32 = 3;
+
 emberling_startup::main!(run);
 
 fn run(mut spare: Spare) -> Option<()> {
@@ -45,7 +48,16 @@ fn run(mut spare: Spare) -> Option<()> {
         let celsius = thermometer.measure().to_bits() as f32 / 4.0;
         // The learner logs what it refuses, and the serving model goes on as it was.
         let _ = feedback::turn(server, celsius, buttons.press((clock.now)()));
-        // A host is not needed, but one that is there can read the log or pull what was learned.
-        while let Ok(true) = server.poll() {}
+        // A host is not needed, but one that is there can read the log or pull what was learned. The UART holds
+        // only six bytes, so its first request overruns. The link then has the processor until it falls quiet.
+        let mut heard = None;
+        loop {
+            if !matches!(server.poll(), Ok(false)) {
+                heard = Some((clock.now)());
+            }
+            if heard.is_none_or(|heard: u32| (clock.now)().wrapping_sub(heard) > QUIET_SECONDS * clock.hertz) {
+                break;
+            }
+        }
     }
 }
