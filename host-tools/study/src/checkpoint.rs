@@ -9,7 +9,7 @@ use emberling_model::{Calibration, Checkpoint, Network, Origin, Provenance};
 use crate::{Result, measure_quality};
 
 /// Validation rows beyond this many say nothing new about quantization.
-const QUALITY_ROWS: usize = 3_000;
+pub(crate) const QUALITY_ROWS: usize = 3_000;
 
 /// Calibrates `network`: activation ranges on the training rows, and probabilities and precisions on the validation rows.
 pub fn make_checkpoint(source: &Source, prepared: &Prepared, network: Network) -> Result<Checkpoint> {

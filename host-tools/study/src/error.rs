@@ -25,6 +25,9 @@ pub enum Error {
     /// No model keeps the budget of a search.
     #[error("no model fits: {0}")]
     Budget(String),
+    /// A foreign network does not fit its table or its task.
+    #[error("{0}")]
+    Import(String),
     /// The report cannot be made.
     #[error(transparent)]
     Report(#[from] emberling_report::Error),

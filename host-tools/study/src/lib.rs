@@ -24,6 +24,7 @@ mod derived;
 mod error;
 pub mod findings;
 pub mod fit;
+pub mod imported;
 mod quality;
 pub mod review;
 pub mod rivals;

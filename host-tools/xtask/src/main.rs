@@ -88,7 +88,9 @@ fn set_up_tests() -> Result<()> {
 fn test(checkout: &Checkout, arguments: &[&str]) -> Result<()> {
     set_up_tests()?;
     firmware::build(&Board::ALL, &[Program::Server, Program::Harness])?;
-    cmd!(checkout.shell, "cargo test --release --workspace {arguments...}").run()?;
+    // The tests run exported models in ONNX Runtime.
+    let python = checkout.python("onnx", &["onnxruntime==1.32.0"])?;
+    cmd!(checkout.shell, "cargo test --release --workspace {arguments...}").env("PYTHON", python).run()?;
     if arguments.is_empty() {
         let target = checkout.target.join("apart");
         for manifest in [MACROS, ATTACHMENT] {

@@ -59,6 +59,16 @@ pub enum TaskArg {
     Regression,
 }
 
+impl From<TaskArg> for Task {
+    fn from(task: TaskArg) -> Self {
+        match task {
+            TaskArg::Binary => Self::Binary,
+            TaskArg::Classes => Self::Classes,
+            TaskArg::Regression => Self::Regression,
+        }
+    }
+}
+
 #[derive(clap::ValueEnum, Clone, Copy)]
 pub enum SplitArg {
     /// Keep duplicates, rows with the same ID, and siblings on one side
@@ -104,13 +114,7 @@ impl SourceArgs {
         recipe.seed = self.seed.unwrap_or(recipe.seed);
         recipe.epochs = self.epochs.map(NonZeroUsize::get);
         recipe.inputs.ignore.extend_from_slice(&self.ignore);
-        if let Some(task) = self.task {
-            recipe.target.task = Some(match task {
-                TaskArg::Binary => Task::Binary,
-                TaskArg::Classes => Task::Classes,
-                TaskArg::Regression => Task::Regression,
-            });
-        }
+        recipe.target.task = self.task.map(Task::from).or(recipe.target.task);
         recipe.split.by = match (self.split, &self.time) {
             (Some(SplitArg::Auto), _) => SplitBy::Auto,
             (Some(SplitArg::Random), _) => SplitBy::Random,

@@ -1,8 +1,184 @@
 //! `emberling import`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::fmt;
+use std::path::{Path, PathBuf};
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use anyhow::{Context, Result, ensure};
+use emberling_data::metrics::Metrics;
+use emberling_data::recipe::{InputKind, Target, Task};
+use emberling_data::{Recipe, Source};
+use emberling_exchange::{Architecture, Foreign, Scaling, read_onnx, read_state_dict};
+use emberling_model::Quality;
+use emberling_study::imported::{Columns, Import, Imported, Inputs};
+use emberling_table::{Part, Table};
+use serde::Serialize;
+
+use crate::arguments::rows::DialectArgs;
+use crate::arguments::source::TaskArg;
+use crate::output::{Output, note};
+use crate::training::folder::RunFolder;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An ONNX file, or a PyTorch state dict (.safetensors) beside a recipe
+    file: PathBuf,
+    /// Rows like those that the model will score: a table, or a folder of IDX files [default: the recipe's]
+    #[arg(long, value_name = "PATH")]
+    data: Option<PathBuf>,
+    /// The folder for model.ckpt [default: a new one under runs/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The column with the true answers, for metrics, calibrated probabilities and learning
+    #[arg(long, value_name = "COLUMN")]
+    target: Option<String>,
+    /// The kind of answer [default: found from the graph and the target column]
+    #[arg(long)]
+    task: Option<TaskArg>,
+    /// The names of the classes, in the order of the outputs [default: the file's, or the target's values sorted]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    classes: Option<Vec<String>>,
+    /// The input columns, in the network's order [default: all others, in the table's order]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "recipe")]
+    columns: Vec<String>,
+    /// Columns that are not inputs
+    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with_all = ["recipe", "columns"])]
+    ignore: Vec<String>,
+    /// The network takes (byte / 255 - MEAN) / DEVIATION for each byte of an image
+    #[arg(long, value_name = "MEAN,DEVIATION", value_parser = normalization, conflicts_with = "recipe")]
+    normalize: Option<Scaling>,
+    /// A built-in recipe or a .toml file, for the target, the inputs and a state dict's layers
+    /// [default for a state dict: NAME.toml or recipe.toml beside it]
+    #[arg(long)]
+    recipe: Option<PathBuf>,
+    /// The epsilon of a state dict's BatchNorm layers
+    #[arg(long, value_name = "E", default_value = "1e-5")]
+    epsilon: f32,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    dialect: DialectArgs,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    checkpoint: String,
+    widths: Vec<usize>,
+    parameters: usize,
+    rows: usize,
+    labels: Vec<String>,
+    metrics: Option<Metrics>,
+    int8_error: f64,
+    quality: Vec<Quality>,
+    notes: Vec<String>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let recipe = args.recipe()?;
+    let foreign = &args.foreign(recipe.as_ref())?;
+    let mut columns = Columns { names: args.columns.clone(), ignore: args.ignore.clone(), bytes: args.normalize };
+    let imported = match recipe {
+        Some(recipe) => {
+            let (target, stated) = (recipe.target.clone(), recipe.inputs.clone());
+            let source = Source::open(recipe)?;
+            let are_plain = stated
+                .columns
+                .as_ref()
+                .is_none_or(|columns| !stated.scale && columns.iter().all(|column| column.kind == InputKind::Number));
+            let inputs = if are_plain && stated.features.is_none() {
+                columns.names.extend(stated.columns.into_iter().flatten().map(|column| column.name));
+                columns.ignore.extend(stated.ignore);
+                Inputs::Columns(columns)
+            } else {
+                Inputs::Features(&source)
+            };
+            Import { foreign, table: &source.table, inputs, target }.run()?
+        }
+        None => {
+            let path =
+                args.data.as_ref().context("the model must be calibrated on some rows; give them with --data")?;
+            let table = &Table::read(path, Part::Test, &args.dialect.dialect())?;
+            Import { foreign, table, inputs: Inputs::Columns(columns), target: args.target(Target::default()) }.run()?
+        }
+    };
+
+    let Imported { checkpoint, rows, metrics, int8_error, notes } = imported;
+    notes.iter().for_each(note);
+    let path = RunFolder::create(args.out, &args.file.file_stem().unwrap_or_default().to_string_lossy())?.checkpoint();
+    checkpoint.save(&path)?;
+    let summary = Summary {
+        checkpoint: path.display().to_string(),
+        widths: checkpoint.network.widths(),
+        parameters: checkpoint.network.parameters(),
+        rows,
+        labels: checkpoint.labels,
+        metrics,
+        int8_error,
+        quality: checkpoint.quality,
+        notes,
+    };
+    args.output.print(&summary, &summary)
+}
+
+impl Args {
+    fn is_state_dict(&self) -> bool {
+        self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("safetensors"))
+    }
+
+    /// The recipe, with what the arguments override.
+    fn recipe(&self) -> Result<Option<Recipe>> {
+        let beside = [self.file.with_extension("toml"), self.file.with_file_name("recipe.toml")];
+        let beside = beside.iter().find(|path| self.is_state_dict() && path.is_file());
+        let Some(path): Option<&Path> = self.recipe.as_ref().or(beside).map(PathBuf::as_path) else { return Ok(None) };
+        let mut recipe = path.to_str().and_then(Recipe::built_in).unwrap_or_else(|| Recipe::load(path))?;
+        recipe.data.path = self.data.clone().or(recipe.data.path);
+        recipe.data.dialect = self.dialect.dialect().or(&recipe.data.dialect);
+        recipe.target = self.target(recipe.target);
+        Ok(Some(recipe))
+    }
+
+    fn target(&self, stated: Target) -> Target {
+        Target {
+            column: self.target.clone().unwrap_or(stated.column),
+            task: self.task.map(Task::from).or(stated.task),
+            classes: self.classes.clone().or(stated.classes),
+            threshold: stated.threshold,
+        }
+    }
+
+    fn foreign(&self, recipe: Option<&Recipe>) -> Result<Foreign> {
+        if !self.is_state_dict() {
+            return Ok(read_onnx(&self.file)?);
+        }
+        let network = recipe.and_then(|recipe| recipe.network.as_ref()).context(
+            "a state dict holds no graph, so it needs a recipe with a [network] section; put one beside it, or pass --recipe",
+        )?;
+        let architecture =
+            Architecture { hidden: &network.hidden, batch_norm: network.batch_norm.then_some(self.epsilon) };
+        Ok(read_state_dict(&self.file, architecture)?)
+    }
+}
+
+fn normalization(text: &str) -> Result<Scaling> {
+    let (mean, deviation) = text.split_once(',').context("expected two numbers, such as 0.286,0.353")?;
+    let (mean, deviation): (f32, f32) = (mean.trim().parse()?, deviation.trim().parse()?);
+    let scaling = Scaling { mean: 255.0 * mean, scale: (255.0 * deviation).recip() };
+    ensure!(scaling.mean.is_finite() && scaling.scale.is_normal(), "both must be finite, and the deviation not 0");
+    Ok(scaling)
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let widths: Vec<String> = self.widths.iter().map(usize::to_string).collect();
+        writeln!(f, "Wrote {}: {}, {} parameters", self.checkpoint, widths.join("-"), self.parameters)?;
+        let (rows, percent) = (self.rows, 100.0 * self.int8_error);
+        writeln!(f, "Calibrated on {rows} rows, where int8 moves the outputs by {percent:.1}% (root mean square)")?;
+        for Quality { precision, problem, .. } in &self.quality {
+            problem.iter().try_for_each(|problem| writeln!(f, "{precision} harms this model: {problem}"))?;
+        }
+        if let Some(metrics) = &self.metrics {
+            writeln!(f, "\nOn these rows, which the model may have been trained on:")?;
+            write!(f, "{}", metrics.display(None, &self.labels))?;
+        }
+        Ok(())
+    }
 }

@@ -8,7 +8,7 @@ mod expression;
 mod graph;
 mod profile;
 
-use emberling::plan::{Kind, Vector};
+use emberling::plan::{Feature, Kind, Vector};
 use emberling::{Flags, Plan};
 use emberling_table::{Records, Table};
 use rand::SeedableRng;
@@ -57,6 +57,26 @@ pub struct Features {
 impl FeaturePlan {
     /// Fits levels, fill values, quantiles, bounds and scaling. Nothing but the training rows has any say.
     pub fn fit(table: &Table, inputs: &Inputs, train: &Train<Rows>) -> Result<Self> {
+        Self::fit_with(table, inputs, train, fit_feature)
+    }
+
+    /// Like [`fit`](Self::fit), for a network that was trained elsewhere: a constant feature keeps its place.
+    pub fn fit_keeping_constants(table: &Table, inputs: &Inputs, train: &Train<Rows>) -> Result<Self> {
+        Self::fit_with(table, inputs, train, |slot, values, scale| {
+            let value = values.iter().copied().find(|value| value.is_finite()).unwrap_or(0.0);
+            let (mean, reach) = (if scale { value } else { 0.0 }, value.abs().max(1.0));
+            let (origin, gain) = (value - reach, 127.0 / reach);
+            let constant = Feature { slot, low: f32::MIN, high: f32::MAX, mean, scale: 1.0, origin, gain };
+            fit_feature(slot, values, scale).or(Some(constant))
+        })
+    }
+
+    fn fit_with(
+        table: &Table,
+        inputs: &Inputs,
+        train: &Train<Rows>,
+        fit_feature: fn(u16, Vec<f32>, bool) -> Option<Feature>,
+    ) -> Result<Self> {
         let sample: Vec<u32> = train.sample(&mut ChaCha8Rng::seed_from_u64(0), MAX_FITTED_ROWS).copied().collect();
         let columns = inputs.columns.as_deref().unwrap_or_default();
         let profiles = columns.par_iter().map(|column| Profile::measure(table, column, &sample)).collect::<Vec<_>>();
@@ -86,10 +106,8 @@ impl FeaturePlan {
         let kept: Vec<_> =
             nodes.iter().zip(&fitted).filter_map(|(&(name, node), feature)| Some((name, node, (*feature)?))).collect();
         let mut draft = Draft::new(&profiles, &compiled, kept.iter().map(|(_, node, _)| *node), inputs.scale);
-        draft.builder.features = kept
-            .iter()
-            .map(|&(_, node, feature)| emberling::plan::Feature { slot: draft.slots[node], ..feature })
-            .collect();
+        draft.builder.features =
+            kept.iter().map(|&(_, node, feature)| Feature { slot: draft.slots[node], ..feature }).collect();
         if draft.builder.features.is_empty() && draft.builder.vectors.is_empty() {
             return Err(Error::Inputs(
                 "every input is constant in the training rows, so there is nothing to learn from".to_owned(),

@@ -1,5 +1,7 @@
 //! `emberling export`.
 
+mod onnx;
+
 use std::fmt;
 use std::path::PathBuf;
 
@@ -16,10 +18,10 @@ use crate::output::{Output, note};
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
-    /// The board that will run the image
+    /// The board that will run the image. ONNX needs none
     #[arg(long)]
-    board: Board,
-    /// The file to write
+    board: Option<Board>,
+    /// The file to write: ONNX if its name ends in .onnx, and else an image
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Keep BatchNorm as a step of its own. Needs --precision f32
@@ -44,7 +46,14 @@ struct Exported {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (model, precision, layout) = (args.model.load()?, args.model.precision, args.board.layout());
+    if args.out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx")) {
+        return onnx::run(&args);
+    }
+    let Some(board) = args.board else {
+        let message = "an image needs --board <BOARD>; only a FILE that ends in .onnx does not\n";
+        clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, message).exit()
+    };
+    let (model, precision, layout) = (args.model.load()?, args.model.precision, board.layout());
     // An image can always be made again, and a checkpoint cannot.
     ensure!(
         !(args.out.is_file() && Checkpoint::load(&args.out).is_ok()),
@@ -61,13 +70,13 @@ pub fn run(args: Args) -> Result<()> {
     };
     let image = bytes.image();
     for (memory, needed, present) in
-        [("flash", image.bytes().len(), args.board.flash_bytes()), ("RAM", image.ram_bytes(), args.board.ram_bytes())]
+        [("flash", image.bytes().len(), board.flash_bytes()), ("RAM", image.ram_bytes(), board.ram_bytes())]
     {
         ensure!(
             present.is_none_or(|present| needed < present),
             "as {} the model needs {needed} bytes of {memory}, and {} has {} in all; use a narrower --precision, or `emberling fit`",
             image.precision(),
-            args.board,
+            board,
             present.unwrap_or_default()
         );
     }
@@ -80,7 +89,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let exported = Exported {
         file: args.out.display().to_string(),
-        board: args.board.name(),
+        board: board.name(),
         precision: image.precision(),
         layout,
         image_bytes: image.bytes().len(),

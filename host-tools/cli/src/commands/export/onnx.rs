@@ -1,0 +1,43 @@
+//! `emberling export`, to a file that ends in `.onnx`.
+
+use anyhow::{Result, ensure};
+use emberling::Precision;
+use emberling_exchange::Exportable;
+use emberling_model::{Model, Network, write_atomically};
+use serde_json::json;
+
+use super::Args;
+use crate::output::note;
+
+pub fn run(args: &Args) -> Result<()> {
+    ensure!(
+        args.model.precision.precision.is_none_or(|precision| precision == Precision::F32),
+        "ONNX is written in f32; leave out --precision"
+    );
+    match args.model.load()? {
+        Model::Checkpoint(checkpoint) => {
+            let (network, target, labels) = (&checkpoint.network, &checkpoint.target, &checkpoint.labels);
+            write(args, Exportable { plan: checkpoint.plan()?, network, head: checkpoint.head, target, labels })
+        }
+        Model::Image(bytes) => {
+            let image = bytes.image();
+            if image.precision() != Precision::F32 {
+                note(
+                    "The image's rounded weights are written in f32, where activations are not rounded as on a device.",
+                );
+            }
+            let network = &Network::from_image(&image)?;
+            let labels = &Vec::from_iter(image.labels().iter().map(str::to_owned));
+            write(args, Exportable { plan: image.plan(), network, head: image.head(), target: image.target(), labels })
+        }
+    }
+}
+
+fn write(args: &Args, model: Exportable) -> Result<()> {
+    let (bytes, width, file) = (model.to_onnx(), model.input_width(), args.out.display().to_string());
+    write_atomically(&args.out, &bytes)?;
+    args.output.print(
+        &json!({ "file": file, "precision": Precision::F32, "bytes": bytes.len(), "input_width": width }),
+        format_args!("Wrote {file}: ONNX in f32, {} bytes. Its input is rows of {width} raw values.", bytes.len()),
+    )
+}

@@ -1,0 +1,48 @@
+//! Why a foreign model could not be read.
+
+use std::io;
+use std::path::PathBuf;
+
+/// A result with this crate's error.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a foreign model could not be read. Each message holds its cause.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file could not be read.
+    #[error("cannot read {}: {cause}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A file was read, but its contents were refused.
+    #[error("cannot import {}: {problem}", path.display())]
+    Refused {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong, where, and what to do.
+        problem: String,
+    },
+}
+
+/// A result whose problem has yet to be told which file it is in.
+pub(crate) type Checked<T> = Result<T, String>;
+
+/// Returns a formatted problem unless a condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err(format!($($message)+));
+        }
+    };
+}
+pub(crate) use ensure;
+
+/// A name from a file, fit for a message: quoted, escaped and short.
+pub(crate) fn quoted(name: &str) -> String {
+    format!("{:?}", name.chars().take(80).collect::<String>())
+}

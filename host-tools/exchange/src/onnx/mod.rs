@@ -1,0 +1,8 @@
+//! The ONNX format.
+
+mod proto;
+mod read;
+mod write;
+
+pub use read::read_onnx;
+pub use write::Exportable;

@@ -1,0 +1,128 @@
+//! From a model to an ONNX graph that takes raw columns.
+
+mod graph;
+mod plan;
+
+use emberling::plan::Kind;
+use emberling::{Head, Plan};
+use emberling_model::Network;
+use prost::Message;
+use serde_json::json;
+
+use self::graph::Builder;
+use super::proto::{Attribute, Entry, Model, OperatorSet, Tensor, ValueInfo};
+
+/// Those of ONNX 1.12, which runtimes have read since 2022.
+const IR_VERSION: i64 = 8;
+const OPSET: i64 = 17;
+
+const INPUT: &str = "input";
+const DESCRIPTION: &str = "The input has a row for each record and the columns that the metadata lists: numbers as they \
+    are, dates as days since 1970-01-01, categories as the index of their level or -1 for another, and bytes as 0 to 255. \
+    NaN is a missing value.";
+
+/// The parts of a model that an ONNX file holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Exportable<'a> {
+    /// How a record becomes the network's inputs.
+    pub plan: Plan<'a>,
+    /// The layers.
+    pub network: &'a Network,
+    /// What their outputs mean.
+    pub head: Head,
+    /// The name of the column that the model predicts.
+    pub target: &'a str,
+    /// The names of the classes.
+    pub labels: &'a [String],
+}
+
+impl Exportable<'_> {
+    /// The number of columns in the graph's input.
+    pub fn input_width(&self) -> usize {
+        self.plan.columns().map(|column| plan::width(&column)).sum()
+    }
+
+    /// The bytes of an ONNX file, which computes in f32.
+    pub fn to_onnx(&self) -> Vec<u8> {
+        let mut builder = Builder::default();
+        builder.graph.name = "emberling".to_owned();
+        builder.graph.input.push(ValueInfo::matrix(INPUT, self.input_width()));
+        let features = plan::standardize(&mut builder, &self.plan, INPUT);
+        self.add_layers(&mut builder, features);
+        self.add_head(&mut builder);
+        let model = Model {
+            ir_version: IR_VERSION,
+            producer_name: "emberling".to_owned(),
+            producer_version: env!("CARGO_PKG_VERSION").to_owned(),
+            doc_string: DESCRIPTION.to_owned(),
+            graph: Some(builder.graph),
+            opset_import: vec![OperatorSet { domain: String::new(), version: OPSET }],
+            metadata_props: self.metadata(),
+        };
+        model.encode_to_vec()
+    }
+
+    fn add_layers(&self, builder: &mut Builder, mut values: String) {
+        for (number, layer) in (1..).zip(&self.network.layers) {
+            if number > 1 {
+                values = builder.apply("Relu", &[&values]);
+            }
+            let store = |builder: &mut Builder, part: &str, dims: &[usize], numbers: &[f32]| {
+                builder.store(Tensor::floats(&format!("layer{number}.{part}"), dims, numbers))
+            };
+            let weights = store(builder, "weight", &[layer.outputs(), layer.inputs], &layer.weights);
+            let biases = store(builder, "bias", &[layer.outputs()], &layer.biases);
+            values = builder.apply_with("Gemm", &[&values, &weights, &biases], [Attribute::int("transB", 1)]);
+            if let Some(norm) = &layer.norm {
+                let [scale, shift, mean, variance] = [
+                    ("scale", &norm.scale),
+                    ("shift", &norm.shift),
+                    ("mean", &norm.mean),
+                    ("variance", &norm.variance),
+                ]
+                .map(|(part, numbers)| store(builder, part, &[layer.outputs()], numbers));
+                let epsilon = [Attribute::float("epsilon", norm.epsilon)];
+                values =
+                    builder.apply_with("BatchNormalization", &[&values, &scale, &shift, &mean, &variance], epsilon);
+            }
+        }
+    }
+
+    fn add_head(&self, builder: &mut Builder) {
+        let outputs = self.network.layers.last().map_or(0, |layer| layer.outputs());
+        let logits = builder.output("logits", outputs);
+        let mut line = |slope: f32, offset: f32| {
+            let scaled = if slope == 1.0 { logits.clone() } else { builder.with("Mul", &logits, &[slope]) };
+            if offset == 0.0 { scaled } else { builder.with("Add", &scaled, &[offset]) }
+        };
+        let (scaled, operator, name) = match self.head {
+            Head::Raw => return,
+            Head::Binary { slope, offset, .. } => (line(slope, offset), "Sigmoid", "probabilities"),
+            Head::Classes { slope } => (line(slope, 0.0), "Softmax", "probabilities"),
+            Head::Regression { mean, deviation } => (line(deviation, mean), "Identity", "value"),
+        };
+        builder.apply(operator, &[&scaled]);
+        builder.output(name, outputs);
+    }
+
+    /// Each value is JSON.
+    fn metadata(&self) -> Vec<Entry> {
+        let columns = self.plan.columns().map(|column| {
+            let name = self.plan.name(&column);
+            match column.kind {
+                Kind::Number => json!({ "name": name, "type": "number" }),
+                Kind::Date => json!({ "name": name, "type": "date" }),
+                Kind::Bytes => json!({ "name": name, "type": "bytes", "length": column.size }),
+                Kind::Category => {
+                    json!({ "name": name, "type": "category", "levels": Vec::from_iter(self.plan.levels(&column).iter()) })
+                }
+            }
+        });
+        let mut entries =
+            vec![("columns", columns.collect()), ("target", json!(self.target)), ("labels", json!(self.labels))];
+        if let Head::Binary { threshold, .. } = self.head {
+            entries.push(("threshold", json!(threshold)));
+        }
+        entries.into_iter().map(|(key, value)| Entry { key: key.to_owned(), value: value.to_string() }).collect()
+    }
+}

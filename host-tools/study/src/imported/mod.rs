@@ -1,0 +1,117 @@
+//! From another framework's network to a checkpoint, calibrated on a table.
+
+mod inputs;
+mod ranges;
+mod task;
+
+use emberling::{Plan, Precision};
+use emberling_data::features::standardize;
+use emberling_data::metrics::{Metrics, calibrate};
+use emberling_data::recipe::Target;
+use emberling_exchange::Foreign;
+use emberling_model::{Calibration, Checkpoint, Origin, Provenance};
+use emberling_table::Table;
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use rand::seq::IndexedRandom;
+
+pub use inputs::{Columns, Inputs};
+
+use crate::checkpoint::QUALITY_ROWS;
+use crate::{Result, expected, measure_quality};
+
+/// Rows beyond this many tell the ranges and the metrics nothing new.
+const SAMPLE_ROWS: usize = 20_000;
+/// With fewer rows than this, new ones often lie outside the ranges that were seen.
+const FEW_ROWS: usize = 200;
+
+/// A foreign network, and what is known about its use.
+pub struct Import<'a> {
+    /// The network.
+    pub foreign: &'a Foreign,
+    /// Rows like those that it will score.
+    pub table: &'a Table,
+    /// How they become its inputs.
+    pub inputs: Inputs<'a>,
+    /// What its outputs mean. The column is empty if the table has no true answers.
+    pub target: Target,
+}
+
+/// An imported model.
+pub struct Imported {
+    /// The model.
+    pub checkpoint: Checkpoint,
+    /// How many rows it was calibrated on.
+    pub rows: usize,
+    /// Its f32 metrics on those that have a true answer.
+    pub metrics: Option<Metrics>,
+    /// How far its int8 outputs lie from the f32 ones, as a relative root mean square.
+    pub int8_error: f64,
+    /// What was decided, in words.
+    pub notes: Vec<String>,
+}
+
+impl Import<'_> {
+    /// Makes the checkpoint. In f32 it gives the foreign network's logits.
+    pub fn run(self) -> Result<Imported> {
+        let Self { foreign, table, inputs, mut target } = self;
+        let mut notes = Vec::new();
+        let has_truth = !target.column.is_empty();
+        if has_truth {
+            target.column = table.names()[table.find(&target.column)?].clone();
+        }
+        let rows = sample(&Vec::from_iter(0..table.rows() as u32), SAMPLE_ROWS);
+        let wiring = inputs.wire(foreign, table, &rows, &target.column, &mut notes)?;
+        let head = task::decide(foreign, table, &mut target, &mut notes)?;
+        if rows.len() < FEW_ROWS {
+            notes.push(format!("Only {} rows set the integer ranges; a few hundred or more are safer.", rows.len()));
+        }
+
+        let (network, plan) = (wiring.network, Plan::from_bytes(&wiring.plan)?);
+        let features = standardize(&plan, table, &rows)?;
+        let outputs = emberling_train::outputs(&network, &features.values);
+        let mut checkpoint = Checkpoint {
+            calibration: Calibration::measure(&network, &plan, &features.values),
+            network,
+            plan: wiring.plan.clone(),
+            feature_names: wiring.names,
+            head,
+            target: if has_truth { target.column.clone() } else { "output".to_owned() },
+            labels: target.classes.clone().unwrap_or_default(),
+            id_column: wiring.id_column,
+            quality: Vec::new(),
+            expected: None,
+            provenance: Provenance { origin: Origin::Imported, data_digest: table.digest(), ..Provenance::default() },
+        };
+        let int8_error = checkpoint.layer_errors(Precision::Int8, &features.values)?.pop().unwrap_or_default();
+        let metrics = has_truth.then(|| judge(&mut checkpoint, table, &target)).transpose()?;
+        checkpoint.expected = Some(expected(checkpoint.head, &outputs, &features.flags));
+        Ok(Imported { checkpoint, rows: rows.len(), metrics, int8_error, notes })
+    }
+}
+
+/// Calibrates the probabilities on the rows with a true answer, and measures each precision there.
+fn judge(checkpoint: &mut Checkpoint, table: &Table, target: &Target) -> Result<Metrics> {
+    let labelled = target.read(table)?;
+    if labelled.rows.is_empty() {
+        return task::refuse(format!("no row has a value in the target column {:?}", target.column));
+    }
+    let rows = sample(&labelled.rows, SAMPLE_ROWS);
+    let truth = labelled.targets.select(&rows);
+    let features = standardize(&checkpoint.plan()?, table, &rows)?;
+    let outputs = emberling_train::outputs(&checkpoint.network, &features.values);
+    checkpoint.head = calibrate(checkpoint.head, &outputs, &truth);
+    let metrics = Metrics::measure(checkpoint.head, &outputs, &truth);
+    let figures = metrics.named().into_iter().filter(|(_, value)| value.is_finite());
+    checkpoint.provenance.metrics = figures.map(|(name, value)| (format!("calibration.{name}"), value)).collect();
+    let few = sample(&rows, QUALITY_ROWS);
+    checkpoint.quality = measure_quality(checkpoint, table, &few, &labelled.targets.select(&few))?;
+    Ok(metrics)
+}
+
+/// At most `most` of `rows`, in order. A random choice keeps step with no period that a table may have.
+fn sample(rows: &[u32], most: usize) -> Vec<u32> {
+    let mut chosen: Vec<u32> = rows.sample(&mut ChaCha8Rng::seed_from_u64(0), most).copied().collect();
+    chosen.sort_unstable();
+    chosen
+}
