@@ -76,6 +76,10 @@ pub fn run(args: Args) -> Result<()> {
     let recipe = args.recipe()?;
     let foreign = &args.foreign(recipe.as_ref())?;
     let mut columns = Columns { names: args.columns.clone(), ignore: args.ignore.clone(), bytes: args.normalize };
+    // The checkpoint keeps a recipe, from which later commands learn how missing values are spelled.
+    let mut kept =
+        recipe.clone().unwrap_or_else(|| Recipe::for_table(&args.file, args.target.as_deref().unwrap_or("")));
+    (kept.data.path, kept.data.dialect) = (None, args.dialect.dialect().or(&kept.data.dialect));
     let imported = match recipe {
         Some(recipe) => {
             let (target, stated) = (recipe.target.clone(), recipe.inputs.clone());
@@ -101,9 +105,11 @@ pub fn run(args: Args) -> Result<()> {
         }
     };
 
-    let Imported { checkpoint, rows, metrics, int8_error, notes } = imported;
+    let Imported { mut checkpoint, rows, metrics, int8_error, notes } = imported;
     notes.iter().for_each(note);
-    let path = RunFolder::create(args.out, &args.file.file_stem().unwrap_or_default().to_string_lossy())?.checkpoint();
+    checkpoint.provenance.recipe = kept.to_toml(&[])?;
+    let folder = RunFolder::create(args.out, &kept.name)?;
+    let path = folder.checkpoint();
     checkpoint.save(&path)?;
     let summary = Summary {
         checkpoint: path.display().to_string(),
