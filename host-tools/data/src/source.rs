@@ -34,11 +34,10 @@ impl Source {
     /// Reads the table that `recipe` names.
     pub fn open(mut recipe: Recipe) -> Result<Self> {
         let refuse = |problem: String| Error::Recipe { name: recipe.name.clone(), problem };
-        let path = match (&recipe.data.path, &recipe.data.dataset) {
-            (Some(path), _) => path.clone(),
-            (None, Some(name)) => {
-                datasets::locate(name.parse::<Dataset>().map_err(|error| refuse(error.to_string()))?)?
-            }
+        let dataset = recipe.data.dataset.as_deref().map(str::parse::<Dataset>).transpose();
+        let path = match (&recipe.data.path, dataset.map_err(|error| refuse(error.to_string()))?) {
+            (Some(path), dataset) => dataset.and_then(|dataset| dataset.within(path)).unwrap_or_else(|| path.clone()),
+            (None, Some(dataset)) => datasets::locate(dataset)?,
             (None, None) => return Err(refuse("it names no data; set data.path, or pass --data".to_owned())),
         };
         let table = Table::read(&path, Part::Train, &recipe.data.dialect)?;

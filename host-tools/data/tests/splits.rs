@@ -203,7 +203,10 @@ fn an_input_that_new_rows_will_not_share_is_named() {
         let rows = (0..400).map(|row| format!("{},{}.5,{}", row / 40, row * 7 % 401, row % 3));
         source(by, &format!("{name},x,y"), rows).notes.concat()
     };
-    for (name, is_subject) in [("subject", true), ("MachineID", true), ("site_id", true), ("fluid", false)] {
+    for name in ["subject", "MachineID", "site_id"] {
+        assert!(notes(SplitBy::Auto, name).contains("Kept together in 10 groups"), "{name}");
+    }
+    for (name, is_subject) in [("machine", true), ("class_id", true), ("fluid", false)] {
         assert_eq!(notes(SplitBy::Auto, name).contains("10 values are on both sides"), is_subject, "{name}");
         assert!(!notes(SplitBy::Group(vec![name.to_owned()]), name).contains("both sides"));
     }

@@ -44,8 +44,10 @@ impl fmt::Display for ColumnType {
     }
 }
 
-/// Up to this many distinct values make a category, whatever the column is called.
+/// Up to this many distinct values make a category, unless the column is named as an ID.
 const FEW: usize = 12;
+/// An ID with fewer values, such as one of three machines, cannot be spread over the parts of a split.
+const MIN_ID_VALUES: usize = 5;
 
 /// The type of a column whose values are all numbers.
 pub(crate) fn of_numbers(name: &str, values: &[f32]) -> ColumnType {
@@ -106,9 +108,10 @@ pub(crate) fn of_text(name: &str, tally: &Tally, text: &Dictionary) -> ColumnTyp
     }
 }
 
-/// Whether the name says "ID" and the values are too many to be a category such as `class_id`.
+/// Whether the name says "ID", and the column is no category such as `class_id`.
 fn named_as_id(name: &str, present: usize, distinct: impl FnOnce() -> usize) -> bool {
     const ENDINGS: [&str; 7] = ["id", "uid", "uuid", "guid", "identifier", "serial", "key"];
+    const KINDS: [&str; 8] = ["class", "category", "type", "kind", "status", "level", "mode", "label"];
     const NAMES: [&str; 10] = [
         "index",
         "row",
@@ -141,6 +144,7 @@ fn named_as_id(name: &str, present: usize, distinct: impl FnOnce() -> usize) -> 
     };
     says_id && {
         let distinct = distinct();
-        distinct > FEW || distinct == present
+        let is_kind = words.iter().any(|word| KINDS.contains(word));
+        distinct > FEW || distinct == present || (distinct >= MIN_ID_VALUES && !is_kind)
     }
 }

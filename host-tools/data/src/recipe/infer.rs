@@ -6,8 +6,6 @@ use super::{InputColumn, InputKind, Recipe, SplitBy};
 use crate::features::without_columns;
 use crate::{Error, Result};
 
-/// An ID with fewer values than this cannot be spread over three parts. It is a category, such as one of three machines.
-const MIN_ID_VALUES: usize = 5;
 /// A category with one of these names is something that rows are about, and that new rows may have a new one of.
 const SUBJECTS: [&str; 8] = ["id", "subject", "patient", "participant", "person", "user", "machine", "device"];
 
@@ -36,22 +34,22 @@ pub(crate) fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
     let mut roles = Roles { inputs: Vec::new(), features: None, ids: Vec::new(), notes: Vec::new() };
     for (column, name) in table.names().iter().enumerate().filter(|&(column, _)| column != target) {
         let found = table.column_type(column);
-        let is_id = stated_id == Some(column)
-            || (found == ColumnType::Id && table.categories(column).levels.len() >= MIN_ID_VALUES);
+        let is_id = stated_id == Some(column) || found == ColumnType::Id;
         if is_id {
             roles.ids.push(column);
         }
         let kind = match found {
             _ if ignored.contains(&column) => continue,
+            ColumnType::Id => Err("it is an ID"),
             _ if is_id => Err("it is an ID"),
             // No held-out row has a level that training saw, so the network could learn nothing of use from it.
-            ColumnType::Category | ColumnType::Id if group == [column] => Err("the rows are grouped by it"),
+            ColumnType::Category if group == [column] => Err("the rows are grouped by it"),
             ColumnType::Text => Err("it is free text"),
             ColumnType::Empty => Err("it is empty"),
             ColumnType::Number => Ok(InputKind::Number),
             ColumnType::Date => Ok(InputKind::Date),
             ColumnType::Bytes => Ok(InputKind::Bytes),
-            ColumnType::Category | ColumnType::YesNo | ColumnType::Id => Ok(InputKind::Category),
+            ColumnType::Category | ColumnType::YesNo => Ok(InputKind::Category),
         };
         match kind {
             Ok(kind) => roles.inputs.push(InputColumn { name: name.clone(), kind, levels: None }),

@@ -59,7 +59,7 @@ impl Dataset {
     }
 
     /// The data set within `folder`, if all of it is there.
-    fn within(self, folder: &Path) -> Option<PathBuf> {
+    pub fn within(self, folder: &Path) -> Option<PathBuf> {
         let path = folder.join(self.entry());
         if self != Self::Fashion {
             return path.is_file().then_some(path);

@@ -18,7 +18,7 @@ const AIFES: [(&str, [[u32; 2]; 3]); 2] = [
 ];
 
 /// `trained` has each recipe's checkpoint and data.
-pub fn table(shell: &Shell, emberling: &Path, trained: &[(PathBuf, &str)]) -> Result<String> {
+pub fn table(shell: &Shell, emberling: &Path, trained: &[(PathBuf, String)]) -> Result<String> {
     let mut table = HEAD.to_owned();
     for (step, stated) in AIFES {
         for (((recipe, _), (model, data)), stated) in RECIPES.into_iter().zip(trained).zip(stated) {
