@@ -25,8 +25,8 @@ pub struct Syllabus {
 }
 
 impl Syllabus {
-    /// Holds back a fifth of `examples`, in whole groups, or as many as `memory_bytes` has room for. The candidate is
-    /// checked after each pass over the others, but no more often than `course` says.
+    /// Holds back a fifth of `examples`, in whole groups, or as many as `memory_bytes` has room for. Where that is under
+    /// 50 groups, it holds back up to two fifths. The candidate is checked after each pass over the others, but no more often than `course` says.
     pub fn new(course: Course, image: &Image, examples: &[Example], memory_bytes: usize) -> Result<Self, Error> {
         let bytes = |training_rows: usize, held_back_rows: usize| {
             Course { training_rows: training_rows as u32, held_back_rows: held_back_rows as u32, ..course }
@@ -42,8 +42,10 @@ impl Syllabus {
         examples.iter().enumerate().for_each(|(row, example)| groups.entry(example.group).or_default().push(row));
         let groups: Vec<_> = groups.into_values().collect();
         let (mut training, mut held_back) = (Vec::new(), Vec::new());
-        for group in Shuffle::new(groups.len() as u32, course.seed) {
-            if held_back.len() < wanted { &mut held_back } else { &mut training }.extend(&groups[group as usize]);
+        for (taken, group) in Shuffle::new(groups.len() as u32, course.seed).enumerate() {
+            // Siblings tell the gate little more than one row does, so it gets up to twice as many of them.
+            let enough = if taken < LEAST_HELD_BACK { (2 * examples.len() / 5).clamp(wanted, most) } else { wanted };
+            if held_back.len() < enough { &mut held_back } else { &mut training }.extend(&groups[group as usize]);
         }
         held_back.truncate(most);
         if training.is_empty() {

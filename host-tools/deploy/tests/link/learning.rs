@@ -118,9 +118,10 @@ fn held_back_rows_send_no_gradient() {
 #[test]
 fn a_group_stays_on_one_side() {
     let mut rows = examples(400, 0);
+    assert_eq!(Syllabus::new(QUICK, &model(0).image(), &rows, PLENTY).unwrap().held_back.len(), 80);
     rows.iter_mut().for_each(|row| row.group /= 7);
     let Syllabus { training, held_back, .. } = Syllabus::new(QUICK, &model(0).image(), &rows, PLENTY).unwrap();
-    assert!(training.len() + held_back.len() == 400 && (80..87).contains(&held_back.len()));
+    assert!(training.len() + held_back.len() == 400 && (160..167).contains(&held_back.len()));
     assert!(training.iter().all(|&a| held_back.iter().all(|&b| rows[a].group != rows[b].group)));
     assert!(matches!(Syllabus::new(QUICK, &model(0).image(), &rows[..50], PLENTY), Err(Error::TooFewExamples { .. })));
 }

@@ -2,16 +2,13 @@
 
 use anyhow::Result;
 use emberling::Image;
-use emberling::learn::{Gate, Label};
+use emberling::learn::Label;
 use emberling_data::metrics::Metrics;
 use emberling_data::{Groups, Targets};
 use emberling_deploy::learn::{Example, Served};
 use emberling_table::{Records, Table};
 
 use crate::commands::{eval, verify};
-
-/// A fifth of these is as many independent samples as the gate asks for.
-const LEAST_GROUPS: usize = 5 * Gate::LEAST_ROWS as usize;
 
 /// Rows with a label. `rows`, `truth` and `examples` have one entry for each.
 pub struct Lessons<'a> {
@@ -39,30 +36,16 @@ impl<'a> Lessons<'a> {
     }
 
     /// Groups the rows as `train` would, so that no held-back row has a sibling among the others. Says what it did.
-    ///
-    /// The gate's standard errors take its rows to be independent. A few large groups of siblings leave it a sample so
-    /// small that it turns good candidates down, so they are parted unless `always`. Duplicates and IDs never are.
-    pub fn find_groups(&mut self, image: &Image, always: bool) -> Result<Option<String>> {
+    pub fn find_groups(&mut self, image: &Image) -> Result<Option<String>> {
         let (table, plan) = (self.table, image.plan());
         let ids = Vec::from_iter(image.id_column().and_then(|name| table.find(name).ok()));
-        let names: Vec<String> = plan.columns().map(|column| plan.name(&column).to_owned()).collect();
-        let inputs = names.iter().map(|name| table.find(name)).collect::<Result<_, _>>()?;
-        let mut groups = Groups::find(table, &self.rows, &ids, inputs)?;
-        let mut told = groups.describe();
-        if !always && ids.is_empty() && !groups.columns.is_empty() && groups.count < LEAST_GROUPS {
-            told = Some(format!(
-                "warning: the rows form only {} groups ({}), too few to hold whole ones back. Held-back rows have \
-                 siblings in training, so their figures flatter; measure with --test, or insist with --whole-groups",
-                groups.count,
-                groups.reasons.join("; ")
-            ));
-            groups = Groups::by_columns(table, &self.rows, &names, 0.0)?;
-        }
+        let inputs = plan.columns().map(|column| table.find(plan.name(&column))).collect::<Result<_, _>>()?;
+        let groups = Groups::find(table, &self.rows, &ids, inputs)?;
         self.examples
             .iter_mut()
             .zip(&self.rows)
             .for_each(|(example, &row)| example.group = groups.of_row[row as usize]);
-        Ok(told)
+        Ok(groups.describe())
     }
 
     /// Some of them, by their places in `examples`.

@@ -46,9 +46,6 @@ pub struct Args {
     /// Other rows to measure before and after on [default: an IDX folder's t10k files, or else the held-back rows]
     #[arg(long, value_name = "PATH")]
     test: Option<PathBuf>,
-    /// Hold back whole groups of sibling rows even where there are fewer than 250 groups
-    #[arg(long)]
-    whole_groups: bool,
     /// First return the real board to its factory model, and forget all that it has learned
     #[arg(long, requires = "port")]
     reset: bool,
@@ -67,7 +64,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut lessons = Lessons::read(&bytes.image(), &table, first, args.target.as_deref())?;
     let course = args.course.course(lessons.rows.len())?;
     let layers = Tail::new(&bytes.image(), course.layers)?.shape().layers().count();
-    lessons.find_groups(&bytes.image(), args.whole_groups)?.into_iter().for_each(note);
+    lessons.find_groups(&bytes.image())?.into_iter().for_each(note);
     let test = args.test.as_ref().or(Some(&args.rows.data.data).filter(|path| path.is_dir() && has_test_files(path)));
     let dialect = args.rows.data.dialect_for(&model)?;
     let test = test.map(|path| Table::read(path, Part::Test, &dialect)).transpose()?;
