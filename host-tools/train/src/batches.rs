@@ -22,7 +22,6 @@ pub(crate) struct Batch {
 /// Examples in an order that can change.
 pub(crate) struct Feed<'a> {
     examples: &'a Examples,
-    soft_targets: Option<&'a [f32]>,
     device: Device,
     order: Vec<u32>,
     /// All rows on the device, and their order there unless it is still the first one.
@@ -31,23 +30,18 @@ pub(crate) struct Feed<'a> {
 
 impl<'a> Feed<'a> {
     pub(crate) fn training(job: &Job<'a>, backend: &Backend) -> Self {
-        Self::new(job.train, job.soft_targets, backend, job.batch_rows())
+        Self::new(job.train, backend, job.batch_rows())
     }
 
     pub(crate) fn validation(job: &Job<'a>, backend: &Backend) -> Self {
-        Self::new(job.validation, None, backend, EVALUATION_ROWS)
+        Self::new(job.validation, backend, EVALUATION_ROWS)
     }
 
     /// The rows stay on the device if it has memory of its own with room for them, or if every batch takes all of them anyway.
-    fn new(examples: &'a Examples, soft_targets: Option<&'a [f32]>, backend: &Backend, batch_rows: usize) -> Self {
+    fn new(examples: &'a Examples, backend: &Backend, batch_rows: usize) -> Self {
         let rows = examples.rows();
-        let mut feed = Self {
-            examples,
-            soft_targets,
-            device: backend.device.clone(),
-            order: (0..rows as u32).collect(),
-            resident: None,
-        };
+        let mut feed =
+            Self { examples, device: backend.device.clone(), order: (0..rows as u32).collect(), resident: None };
         let bytes = rows * examples.width.max(examples.targets.outputs()) * size_of::<f32>();
         if batch_rows >= rows || backend.largest_tensor.is_some_and(|largest| bytes <= largest) {
             feed.resident = Some((feed.batch(0..rows), None));
@@ -80,10 +74,7 @@ impl<'a> Feed<'a> {
         let picked = cpu::rows::gather(features, *width, rows);
         let mut wanted = vec![0.0; rows.len() * targets.outputs()];
         for (&row, wanted) in rows.iter().zip(wanted.chunks_exact_mut(targets.outputs())) {
-            match self.soft_targets {
-                Some(soft) => wanted.copy_from_slice(&soft[row as usize * wanted.len()..][..wanted.len()]),
-                None => write_target(targets, row as usize, wanted),
-            }
+            write_target(targets, row as usize, wanted);
         }
         let device = &self.device;
         Batch { features: matrix(picked, *width, device), targets: matrix(wanted, targets.outputs(), device) }

@@ -35,9 +35,6 @@ pub struct Job<'a> {
     pub start: Option<&'a Network>,
     /// How much more a positive row weighs than a negative one, for two classes.
     pub positive_weight: f32,
-    /// What the training rows should give in place of their targets, for distillation: for each row and output a
-    /// probability, or a standardized number. Validation keeps to the true targets.
-    pub soft_targets: Option<&'a [f32]>,
     /// Trains with weights rounded to 4 or 8 bits, on a scale for each output that the exporter's rule chooses.
     /// Validation sees the rounded weights, and they are the ones returned.
     pub weight_bits: Option<u8>,
@@ -70,7 +67,6 @@ impl<'a> Job<'a> {
             threads: all_cores(),
             start: None,
             positive_weight,
-            soft_targets: None,
             weight_bits: None,
             input_steps: &[],
         }
@@ -114,9 +110,6 @@ impl<'a> Job<'a> {
         let inputs = self.widths()[0];
         self.check_rows("training", self.train, inputs)?;
         self.check_rows("validation", self.validation, inputs)?;
-        if let Some(soft) = self.soft_targets {
-            check_soft_targets(soft, &self.train.targets)?;
-        }
         self.check_settings()
     }
 
@@ -200,19 +193,6 @@ fn all_cores() -> usize {
 
 pub(crate) fn require(holds: bool, name: &'static str, found: impl Display, wanted: impl Display) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::Setting { name, found: found.to_string(), wanted: wanted.to_string() }) }
-}
-
-fn check_soft_targets(soft: &[f32], targets: &Targets) -> Result<(), Error> {
-    let (found, wanted) = (soft.len(), targets.rows() * targets.outputs());
-    require(found == wanted, "soft_targets", format!("{found} values"), wanted)?;
-    let shares = |row: &[f32]| row.iter().all(|share| (0.0..=1.0).contains(share));
-    let unsound = soft.chunks_exact(targets.outputs()).position(|row| match targets {
-        Targets::Binary(_) => !shares(row),
-        Targets::Classes { .. } => !shares(row) || (row.iter().sum::<f32>() - 1.0).abs() > 1e-3,
-        Targets::Numbers(_) => !row[0].is_finite(),
-    });
-    let problem = |row: usize| format!("the soft target of row {} is out of range", row + 1);
-    unsound.map_or(Ok(()), |row| Err(Error::Rows { part: "training", problem: problem(row) }))
 }
 
 fn check_start(start: &Network, outputs: usize) -> Result<(), Error> {

@@ -196,18 +196,6 @@ fn rounding_in_the_loop_gives_weights_that_an_export_keeps() {
 }
 
 #[test]
-fn soft_targets_stand_in_for_the_labels() {
-    let mut case = Case::new(300, signs);
-    case.training.epochs = 1;
-    (case.training.batch, case.training.rate) = (Some(4), 0.003);
-    let trained = run(&Job { soft_targets: Some(&[0.8; 300]), ..case.job() }).unwrap();
-    let logits = outputs(&trained.network, &case.validation.features);
-    let mean = logits.iter().map(|logit| 1.0 / (1.0 + (-logit).exp())).sum::<f32>() / logits.len() as f32;
-    assert!((mean - 0.8).abs() < 0.02, "{mean}");
-    assert!(run(&Job { soft_targets: Some(&[1.8; 300]), ..case.job() }).is_err());
-}
-
-#[test]
 fn each_deliberate_fault_does_its_damage() {
     let case = Case::new(500, Targets::Numbers);
     let last = |trained: Trained| *trained.history.last().unwrap();

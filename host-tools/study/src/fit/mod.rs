@@ -7,12 +7,10 @@ use std::time::{Duration, Instant};
 
 use emberling::{Layout, Precision};
 use emberling_data::Source;
-use emberling_data::metrics::Metrics;
 use emberling_model::{Export, ImageBytes};
-use emberling_train::{Backend, Trained};
+use emberling_train::Backend;
 use rayon::prelude::*;
 
-use budget::Shape;
 pub use budget::{Budget, Cost};
 pub use trial::Trial;
 use trial::{Candidate, Trials};
@@ -24,8 +22,6 @@ const LONG_STEPS: usize = 20_000;
 const FINALISTS: usize = 2;
 /// Dropout and weight decay for the long runs.
 const REGULARIZERS: [(f64, f64); 2] = [(0.05, 0.05), (0.15, 0.1)];
-/// One wide layer overfits more slowly than two, and so makes the better teacher.
-const TEACHER_WIDTH: usize = 384;
 
 /// Follows a search, and can end it early.
 pub trait Observer: Sync {
@@ -109,9 +105,9 @@ impl Search<'_> {
         let Trials { source, prepared, budget, .. } = self.trials;
         let long =
             source.recipe.epochs.unwrap_or((LONG_STEPS * trial::batch(prepared) / prepared.train.rows()).clamp(8, 200));
-        let plain = |shape, epochs| Candidate { shape, dropout: 0.0, weight_decay: 0.05, epochs, is_distilled: false };
+        let plain = |shape, epochs| Candidate { shape, dropout: 0.0, weight_decay: 0.05, epochs };
         let shapes = budget.shapes(source, prepared)?.into_iter().map(|shape| plain(shape, long.div_ceil(8)));
-        self.round("every shape, briefly", &shapes.collect::<Vec<_>>(), None, 0.35)?;
+        self.round("every shape, briefly", &shapes.collect::<Vec<_>>(), 0.4)?;
 
         let mut ranked: Vec<&Trial> = self.done.iter().filter(|trial| trial.precision != Precision::F32).collect();
         ranked.sort_by(|a, b| a.loss().total_cmp(&b.loss()));
@@ -122,49 +118,16 @@ impl Search<'_> {
                 ..plain(trial.candidate.shape.clone(), long)
             })
         });
-        self.round("the best shapes, at length", &finalists.collect::<Vec<_>>(), None, 0.7)?;
-
-        // A teacher is no use unless size is what holds the best net back: a larger one has to do better.
-        let Some(leader) = best(&self.done).cloned() else { return Ok(()) };
-        if prepared.training.balance
-            || leader.candidate.shape.hidden.first().is_none_or(|&width| width >= TEACHER_WIDTH)
-        {
-            return Ok(());
-        }
-        self.observer.round("a larger teacher", 1);
-        let teacher = Candidate {
-            dropout: 0.25,
-            ..plain(Shape { hidden: vec![TEACHER_WIDTH], precision: Precision::Int8 }, long)
-        };
-        let teacher = self.trials.train(&teacher, None, rayon::current_num_threads(), &|| self.is_past(0.85))?;
-        self.observer.trained(None);
-        self.was_cut_short |= self.is_past(0.85);
-        let truth = source.truth(&prepared.validation_rows);
-        let merit = |trained: &Trained| {
-            let outputs = emberling_train::outputs(&trained.network, &prepared.validation.features);
-            Metrics::measure(prepared.head, &outputs, &truth).merit()
-        };
-        if let Some(teacher) = teacher.filter(|teacher| merit(teacher) > merit(&leader.trained)) {
-            let pupil = |dropout| Candidate { dropout, epochs: long, is_distilled: true, ..leader.candidate.clone() };
-            self.round("its pupils", &[0.0, 0.05].map(pupil), Some(&self.trials.soft_targets(&teacher.network)), 0.95)?;
-        }
-        Ok(())
+        self.round("the best shapes, at length", &finalists.collect::<Vec<_>>(), 0.95)
     }
 
     /// Trains `candidates` side by side, until `share` of the time is gone.
-    fn round(
-        &mut self,
-        name: &'static str,
-        candidates: &[Candidate],
-        soft_targets: Option<&[f32]>,
-        share: f64,
-    ) -> Result<()> {
+    fn round(&mut self, name: &'static str, candidates: &[Candidate], share: f64) -> Result<()> {
         self.observer.round(name, candidates.len());
         let try_one = |(index, candidate): (usize, &Candidate)| {
             // However little time there is, the very first candidate gets an epoch.
             let is_due = !self.is_past(share) || (index == 0 && self.done.is_empty());
-            let trained =
-                if is_due { self.trials.train(candidate, soft_targets, 1, &|| self.is_past(share))? } else { None };
+            let trained = if is_due { self.trials.train(candidate, &|| self.is_past(share))? } else { None };
             let trials =
                 trained.map(|trained| self.trials.measure(candidate, trained)).transpose()?.unwrap_or_default();
             self.observer.trained(trials.first());

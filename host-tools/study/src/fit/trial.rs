@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use emberling::{Head, Layout, Precision};
-use emberling_data::metrics::{Metrics, calibrate};
+use emberling_data::metrics::Metrics;
 use emberling_data::settings::{Initializer, NetworkSettings, Optimizer, Schedule, TrainingSettings};
 use emberling_data::{Prepared, Rows, Source, Targets};
-use emberling_model::{Export, Network};
+use emberling_model::Export;
 use emberling_train::{Backend, Job, Trained};
 
 use super::budget::{Budget, Cost, Shape};
@@ -17,8 +17,6 @@ use crate::{Result, image_outputs};
 const MAX_VALIDATION_ROWS: usize = 20_000;
 /// A share of the loss that nobody would notice, however certain it is. Rounding to int8 often costs that much.
 const TRIFLE: f64 = 0.002;
-/// How much of a training row's target comes from the teacher, and not from its label.
-const TEACHER_SHARE: f32 = 0.7;
 
 /// A shape, and a way to train it.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +25,6 @@ pub(super) struct Candidate {
     pub dropout: f64,
     pub weight_decay: f64,
     pub epochs: usize,
-    pub is_distilled: bool,
 }
 
 /// A trained candidate at one precision.
@@ -62,8 +59,7 @@ impl Trial {
         let widths: Vec<_> = self.trained.network.widths().iter().map(usize::to_string).collect();
         let rounded =
             if self.candidate.shape.precision == Precision::Int4 { ", trained with rounded weights" } else { "" };
-        let distilled = if self.candidate.is_distilled { ", distilled" } else { "" };
-        format!("{} in {}{rounded}{distilled}", widths.join("-"), self.precision)
+        format!("{} in {}{rounded}", widths.join("-"), self.precision)
     }
 }
 
@@ -105,19 +101,12 @@ pub(super) struct Trials<'a> {
 
 impl Trials<'_> {
     /// Trains until done, or until `must_stop` says so. A candidate that diverges at once gives nothing.
-    pub fn train(
-        &self,
-        candidate: &Candidate,
-        soft_targets: Option<&[f32]>,
-        threads: usize,
-        must_stop: &(dyn Fn() -> bool + Sync),
-    ) -> Result<Option<Trained>> {
+    pub fn train(&self, candidate: &Candidate, must_stop: &(dyn Fn() -> bool + Sync)) -> Result<Option<Trained>> {
         let Self { source, prepared, .. } = self;
         let (network, training) = candidate.settings(prepared);
         let input_steps: Vec<f32> = prepared.plan.plan()?.codings().map(|coding| coding.step).collect();
         let job = Job {
-            threads,
-            soft_targets,
+            threads: 1,
             weight_bits: (candidate.shape.precision == Precision::Int4).then_some(4),
             input_steps: &input_steps,
             ..Job::new(&prepared.train, &prepared.validation, &network, &training, source.recipe.seed)
@@ -154,28 +143,6 @@ impl Trials<'_> {
             }
         }
         Ok(trials)
-    }
-
-    /// The training rows' labels, mixed with what `teacher` makes of those rows.
-    pub fn soft_targets(&self, teacher: &Network) -> Vec<f32> {
-        let Prepared { train, validation, head, .. } = self.prepared;
-        let head = calibrate(*head, &emberling_train::outputs(teacher, &validation.features), &validation.targets);
-        let width = train.targets.outputs();
-        let mut targets = emberling_train::outputs(teacher, &train.features);
-        for (row, outputs) in targets.chunks_mut(width).enumerate() {
-            let logits = outputs.to_vec();
-            for (output, target) in outputs.iter_mut().enumerate() {
-                let class = if width == 1 { 1 } else { output };
-                let label = match &train.targets {
-                    Targets::Numbers(values) => values[row],
-                    Targets::Binary(labels) | Targets::Classes { labels, .. } => {
-                        f32::from(labels[row] as usize == class)
-                    }
-                };
-                *target = label + TEACHER_SHARE * (head.probability_of(&logits, class).unwrap_or(*target) - label);
-            }
-        }
-        targets
     }
 }
 
