@@ -103,7 +103,6 @@ fn fashion_recovers_from_a_shift_of_two_pixels() {
 }
 
 #[test]
-#[ignore = "sends every image through an emulated UART in every epoch, which takes minutes"]
 fn the_microbit_learns_the_head_of_fashion() {
     let Some(scenario) = shifted_fashion("fashion-microbit") else { return };
     assert!(scenario.learn("microbit", "accuracy", &[])[1] >= 0.69);
