@@ -14,10 +14,15 @@ pub(crate) const QUALITY_ROWS: usize = 3_000;
 /// Calibrates `network`: activation ranges on the training rows, and probabilities and precisions on the validation rows.
 pub fn make_checkpoint(source: &Source, prepared: &Prepared, network: Network) -> Result<Checkpoint> {
     let mut checkpoint = calibrated(source, prepared, network)?;
-    let rows = &prepared.validation_rows;
-    let sample = Rows::new(rows.iter().copied().step_by(rows.len().div_ceil(QUALITY_ROWS)).collect());
+    let sample = validation_sample(prepared, QUALITY_ROWS);
     checkpoint.quality = measure_quality(&checkpoint, &source.table, &sample, &source.truth(&sample))?;
     Ok(checkpoint)
+}
+
+/// At most `most` of the validation rows, evenly spaced.
+pub(crate) fn validation_sample(prepared: &Prepared, most: usize) -> Rows {
+    let rows = &prepared.validation_rows;
+    Rows::new(rows.iter().copied().step_by(rows.len().div_ceil(most)).collect())
 }
 
 /// A checkpoint whose precisions are not measured yet.

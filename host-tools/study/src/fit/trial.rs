@@ -6,12 +6,12 @@ use std::sync::Arc;
 use emberling::{Head, Layout, Precision};
 use emberling_data::metrics::Metrics;
 use emberling_data::settings::{Initializer, NetworkSettings, Optimizer, Schedule, TrainingSettings};
-use emberling_data::{Prepared, Rows, Source, Targets};
+use emberling_data::{Prepared, Source, Targets};
 use emberling_model::Export;
 use emberling_train::{Backend, Job, Trained};
 
 use super::budget::{Budget, Cost, Shape};
-use crate::checkpoint::calibrated;
+use crate::checkpoint::{calibrated, validation_sample};
 use crate::{Result, image_outputs};
 
 const MAX_VALIDATION_ROWS: usize = 20_000;
@@ -122,8 +122,7 @@ impl Trials<'_> {
     pub fn measure(&self, candidate: &Candidate, trained: Trained) -> Result<Vec<Trial>> {
         let Self { source, prepared, budget, .. } = self;
         let checkpoint = calibrated(source, prepared, trained.network.clone())?;
-        let all = &prepared.validation_rows;
-        let rows = Rows::new(all.iter().copied().step_by(all.len().div_ceil(MAX_VALIDATION_ROWS)).collect());
+        let rows = validation_sample(prepared, MAX_VALIDATION_ROWS);
         let (truth, trained, mut trials) = (source.truth(&rows), Arc::new(trained), Vec::new());
         for precision in [candidate.shape.precision, Precision::F32] {
             let export = |layout| checkpoint.export(&Export { precision, layout, ..Export::default() });
