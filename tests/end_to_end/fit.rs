@@ -24,6 +24,9 @@ fn the_image_keeps_every_limit_on_the_board_and_any_thread_count_finds_it() {
     assert!(number(&found, "test.roc_auc") > 0.7 && found["cut_short"] == false, "{found}");
     let measured = emberling!("bench", image, "--board", "microbit", "--data", data, "--rows", "20", "--json").json();
     assert!(number(&measured, "cycles.max") <= 5_000.0 && number(&measured, "arena_bytes") <= 450.0, "{measured}");
+    assert!(number(&found, "worst_case.record") <= 5_000.0, "{found}");
+    let exported = emberling!("inspect", folder.path().join("model.ckpt"), "--json").json();
+    assert_eq!(exported["precision"], found["precision"]);
     let report = fs::read_to_string(folder.path().join("report.html")).unwrap();
     assert!(report.contains("Against size") && report.contains("Against time"));
 
@@ -41,6 +44,15 @@ fn an_impossible_budget_states_the_smallest_possible_one() {
     let found = fit_churn(&data, folder.path(), &format!("--flash {least} --epochs 8")).json();
     assert_eq!(number(&found, "image_bytes"), f64::from(least));
     fit_churn(&data, folder.path(), "--flash 9000 --ram 1 --cycles 1").refused(&["--ram ", "--cycles "]);
+}
+
+#[test]
+fn cycles_count_from_the_raw_record() {
+    let (data, folder) = (look_alike().data, TempDir::new().unwrap());
+    let refusal = fit_churn(&data, folder.path(), "--flash 9000 --cycles 1");
+    let least: f64 = refusal.stderr.split("--cycles ").nth(1).unwrap().split('.').next().unwrap().parse().unwrap();
+    let found = fit_churn(&data, folder.path(), &format!("--flash 9000 --cycles {least} --epochs 8")).json();
+    assert_eq!(number(&found, "worst_case.record"), least);
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod limits;
 #[cfg(target_os = "linux")]
 mod mishaps;
 mod onnx;
+mod precision;
 mod report;
 mod scoring;
 mod training;

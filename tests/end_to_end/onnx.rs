@@ -116,7 +116,7 @@ fn a_state_dict_finds_its_recipe_and_gets_everything() {
     assert_close("logits", &score(&checkpoint, &data, "f32", "logit"), &expected(&fixture("torch_classes.csv")), 1e-4);
 
     assert!(emberling!("inspect", checkpoint).text().to_lowercase().contains("imported"));
-    let measured = emberling!("eval", checkpoint, "--data", data, "--precision", "f32", "--json").json();
+    let measured = emberling!("eval", checkpoint, "--data", data, "--json").json();
     assert_eq!(number(&measured, "metrics.accuracy"), number(&imported, "metrics.accuracy"));
     assert!(number(&measured, "metrics.accuracy") > 0.9);
     let cost = emberling!("bench", checkpoint, "--board", "mps2-an386", "--data", data, "--rows", "2", "--json").json();

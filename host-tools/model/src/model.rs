@@ -16,6 +16,28 @@ pub enum Model {
     Image(ImageBytes),
 }
 
+/// The figure of a checkpoint's provenance that holds the precision which a search chose.
+const CHOSEN_BITS: &str = "chosen_weight_bits";
+
+impl Checkpoint {
+    /// The precision for whoever names none: int8, or the one that a search chose. If that was measured to harm the
+    /// model, it is the narrowest one that was not.
+    pub fn default_precision(&self) -> Precision {
+        let is_chosen =
+            |precision: &Precision| self.provenance.metrics.get(CHOSEN_BITS) == Some(&precision.bits().into());
+        let wanted = Precision::ALL.into_iter().find(is_chosen).unwrap_or_default();
+        match self.check_quality(wanted) {
+            Err(Error::Degraded { instead, .. }) => instead,
+            _ => wanted,
+        }
+    }
+
+    /// Makes `precision` the default in place of int8.
+    pub fn choose_precision(&mut self, precision: Precision) {
+        self.provenance.metrics.insert(CHOSEN_BITS.to_owned(), precision.bits().into());
+    }
+}
+
 impl Model {
     /// Reads and checks a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
@@ -47,11 +69,13 @@ impl Model {
         }
     }
 
-    /// An image in `layout`. A checkpoint is exported, by default as int8. An image is repacked, and keeps its precision.
+    /// An image in `layout`. A checkpoint is exported, at its [`Checkpoint::default_precision`] unless one is given. An
+    /// image is repacked, and keeps its precision.
     pub fn image_for(&self, precision: impl Into<Option<Precision>>, layout: Layout) -> Result<ImageBytes> {
         match (self, precision.into()) {
             (Self::Checkpoint(checkpoint), precision) => {
-                checkpoint.export(&Export { precision: precision.unwrap_or_default(), layout, ..Export::default() })
+                let precision = precision.unwrap_or_else(|| checkpoint.default_precision());
+                checkpoint.export(&Export { precision, layout, ..Export::default() })
             }
             (Self::Image(bytes), Some(wanted)) if wanted != bytes.image().precision() => {
                 Err(Error::ImagePrecision { has: bytes.image().precision(), wanted })

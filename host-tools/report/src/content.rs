@@ -1,6 +1,6 @@
 //! What a report is made from.
 
-use emberling::Head;
+use emberling::{Head, Precision};
 use emberling_data::metrics::Metrics;
 use emberling_data::recipe::Retention;
 use emberling_data::{Epoch, Targets};
@@ -17,6 +17,8 @@ pub struct Report {
     pub head: Head,
     /// The network's outputs on the test rows.
     pub outputs: Vec<f32>,
+    /// The precision that they were computed at.
+    pub precision: Option<Precision>,
     /// The test rows' targets, in their own units.
     pub truth: Targets,
     /// The name of each class.
@@ -51,6 +53,7 @@ impl Report {
             target: target.to_owned(),
             head,
             outputs,
+            precision: None,
             truth,
             classes: Vec::new(),
             rivals: Vec::new(),
@@ -100,7 +103,7 @@ pub struct Trial {
     pub metric: (&'static str, f64),
     /// The size of its image.
     pub image_bytes: u64,
-    /// The most that its network costs, and the unit.
+    /// The most that a score from a raw record costs, and the unit.
     pub worst_case: Option<(u64, String)>,
 }
 

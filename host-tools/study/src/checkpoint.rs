@@ -6,16 +6,19 @@ use emberling_data::metrics::calibrate;
 use emberling_data::{Prepared, Source};
 use emberling_model::{Calibration, Checkpoint, Network, Origin, Provenance};
 
-use crate::{Result, measure_quality, sample};
+use crate::quality::{check_rare_classes, record_quality};
+use crate::{Result, sample};
 
-/// Validation rows beyond this many say nothing new about quantization.
-pub(crate) const QUALITY_ROWS: usize = 3_000;
+/// Rows beyond this many say nothing new about quantization.
+pub(crate) const QUALITY_ROWS: usize = 10_000;
 
 /// Calibrates `network`: activation ranges on the training rows, and probabilities and precisions on the validation rows.
 pub fn make_checkpoint(source: &Source, prepared: &Prepared, network: Network) -> Result<Checkpoint> {
     let mut checkpoint = calibrated(source, prepared, network)?;
-    let sample = sample::rows(&prepared.validation_rows, QUALITY_ROWS);
-    checkpoint.quality = measure_quality(&checkpoint, &source.table, &sample, &source.truth(&sample))?;
+    let [validation, train] =
+        [&*prepared.validation_rows, &*prepared.train_rows].map(|rows| sample::rows(rows, QUALITY_ROWS));
+    record_quality(&mut checkpoint, &source.table, &validation, Some(&source.truth(&validation)))?;
+    check_rare_classes(&mut checkpoint, &source.table, &train, &source.truth(&train))?;
     Ok(checkpoint)
 }
 

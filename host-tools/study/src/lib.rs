@@ -34,5 +34,6 @@ mod sample;
 pub use checkpoint::{expected, make_checkpoint};
 pub use derived::Pulled;
 pub use error::{Error, Result};
-use quality::{image_outputs, measure_quality};
+pub use quality::image_outputs;
+use quality::measure_quality;
 pub use run::{Run, Start};

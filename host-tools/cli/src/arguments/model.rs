@@ -27,7 +27,7 @@ impl ModelArgs {
 /// The `--precision` flag.
 #[derive(clap::Args, Clone, Copy, Default)]
 pub struct PrecisionArgs {
-    /// The type of the weights that a checkpoint is exported with [default: int8]
+    /// The type of the weights that a checkpoint is exported with [default: int8, unless that harms it or `fit` chose another]
     #[arg(long, value_parser = PossibleValuesParser::new(Precision::ALL.map(Precision::name)).try_map(|name| name.parse::<Precision>()))]
     pub precision: Option<Precision>,
 }
@@ -48,6 +48,7 @@ impl PrecisionArgs {
     }
 
     fn check_quality(self, model: &Model) -> emberling_model::Result<()> {
-        model.checkpoint().map_or(Ok(()), |checkpoint| checkpoint.check_quality(self.precision.unwrap_or_default()))
+        // The default is sound.
+        model.checkpoint().zip(self.precision).map_or(Ok(()), |(checkpoint, asked)| checkpoint.check_quality(asked))
     }
 }

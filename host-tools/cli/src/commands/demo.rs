@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<()> {
     let trained = train::train(&source, &SourceArgs::default(), &folder)?;
     args.output.section(&trained)?;
 
-    note(format_args!("2. Export it in int8 for {BOARD}"));
+    note(format_args!("2. Export it for {BOARD}"));
     let (model, precision) = (Model::load(folder.checkpoint())?, PrecisionArgs::default());
     let (image, path) = (precision.image_to_ship(&model, BOARD.layout())?, folder.image());
     image.save(&path)?;

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use emberling::Precision;
 use emberling_data::metrics::{figure, title};
 use emberling_firmware::Board;
 use emberling_model::Footprint;
 use emberling_study::fit::{self, Budget, Fitted, Observer, Trial};
+use emberling_study::review;
 use emberling_train::Backend;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
@@ -32,7 +32,7 @@ pub struct Args {
     /// The most RAM that the scorer's buffer may take [default: half of the board's]
     #[arg(long, value_name = "BYTES")]
     ram: Option<u64>,
-    /// The most cycles that the network may take in the worst case
+    /// The most cycles that a score may take, from a raw record and in the worst case
     #[arg(long, value_name = "N")]
     cycles: Option<u64>,
     /// Settle for the best model so far after this long
@@ -52,7 +52,6 @@ struct Found {
     #[serde(flatten)]
     summary: Summary,
     board: &'static str,
-    precision: Precision,
     #[serde(flatten)]
     cost: Footprint,
     cut_short: bool,
@@ -77,24 +76,24 @@ pub fn run(args: Args) -> Result<()> {
 
     let time = Duration::from_secs(args.seconds.get().into());
     let progress = Progress::new()?;
-    let Fitted { run, image, chosen, was_cut_short } = fit::fit(&source, &backend, &budget, time, &progress)?;
+    let fitted = fit::fit(&source, &backend, &budget, time, &progress)?;
+    let Fitted { ref run, ref image, ref chosen, was_cut_short, .. } = fitted;
     if progress.is_interrupted() {
         let path = folder.unfinished_checkpoint();
         run.checkpoint.save(&path)?;
         anyhow::bail!("interrupted; the best model so far, {}, is in {}", chosen.describe(), path.display());
     }
     drop(progress);
-    let mut summary = Summary::new(&run, &folder);
+    let mut summary = Summary::new(run, &folder);
     summary.notes.push(format!(
         "`emberling fit` chose {} for {board}, and the test figures are its image's.",
         chosen.describe()
     ));
-    folder.write(&run, &summary, Some(image.bytes()))?;
+    folder.write(run, &summary, review::search_report(&fitted, &summary.findings)?, Some(image.bytes()))?;
     let path = folder.image();
 
     let Footprint { image_bytes, ram_bytes, worst_case } = chosen.cost;
-    let time = worst_case
-        .map(|worst| format!(", at most {} {} ({} from a raw record)", worst.forward, worst.unit, worst.record));
+    let time = worst_case.map(|worst| format!(", at most {} {} from a raw record", worst.record, worst.unit));
     let short =
         if was_cut_short { "\nThe search was cut short; with more --seconds it may find a better model." } else { "" };
     let text = format!(
@@ -103,16 +102,7 @@ pub fn run(args: Args) -> Result<()> {
         chosen.describe(),
         time.unwrap_or_default()
     );
-    args.output.print(
-        &Found {
-            summary,
-            board: board.name(),
-            precision: chosen.precision,
-            cost: chosen.cost,
-            cut_short: was_cut_short,
-        },
-        text,
-    )
+    args.output.print(&Found { summary, board: board.name(), cost: chosen.cost, cut_short: was_cut_short }, text)
 }
 
 struct Progress {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use emberling::Precision;
 use emberling_data::metrics::Metrics;
 use emberling_data::recipe::{Target, Task};
 use emberling_data::{Recipe, Source};
@@ -66,6 +67,7 @@ struct Summary {
     parameters: usize,
     rows: usize,
     labels: Vec<String>,
+    precision: Precision,
     metrics: Option<Metrics>,
     int8_error: f64,
     quality: Vec<Quality>,
@@ -105,6 +107,7 @@ pub fn run(args: Args) -> Result<()> {
         widths: checkpoint.network.widths(),
         parameters: checkpoint.network.parameters(),
         rows,
+        precision: checkpoint.default_precision(),
         labels: checkpoint.labels,
         metrics,
         int8_error,
@@ -170,8 +173,9 @@ impl fmt::Display for Summary {
         for Quality { precision, problem, .. } in &self.quality {
             problem.iter().try_for_each(|problem| writeln!(f, "{precision} harms this model: {problem}"))?;
         }
+        writeln!(f, "Commands that are given no --precision use {}", self.precision)?;
         if let Some(metrics) = &self.metrics {
-            writeln!(f, "\nOn these rows, which the model may have been trained on:")?;
+            writeln!(f, "\nIn {} on these rows, which the model may have been trained on:", self.precision)?;
             write!(f, "{}", metrics.display(None, &self.labels))?;
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use emberling_data::Source;
-use emberling_study::{Start, make_checkpoint};
+use emberling_study::{Start, make_checkpoint, review};
 use emberling_train::{Backend, Job, Stop, Trained};
 
 use crate::arguments::source::SourceArgs;
@@ -52,7 +52,7 @@ pub fn train(source: &Source, args: &SourceArgs, folder: &RunFolder) -> Result<S
     let trained = train_saving_best(&start, &backend, &args.limit(start.job()), &unfinished)?;
     let run = start.finish(trained)?;
     let summary = Summary::new(&run, folder);
-    folder.write(&run, &summary, None).inspect_err(|_| {
+    folder.write(&run, &summary, review::report(&run, &summary.findings)?, None).inspect_err(|_| {
         if unfinished.exists() {
             note(format_args!("The weights that were saved during training are in {}.", unfinished.display()));
         }

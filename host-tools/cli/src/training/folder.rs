@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use emberling_data::Recipe;
 use emberling_model::{write_atomically, write_together};
-use emberling_study::{Run, review};
+use emberling_study::Run;
 
 use super::summary::Summary;
 use crate::output::note;
@@ -58,14 +58,14 @@ impl RunFolder {
     }
 
     /// Writes the checkpoint, the recipe, the metrics, the report and `image`: all of them, or none.
-    pub fn write(&self, run: &Run, summary: &Summary, image: Option<&[u8]>) -> Result<()> {
+    pub fn write(&self, run: &Run, summary: &Summary, report: String, image: Option<&[u8]>) -> Result<()> {
         let mut metrics = serde_json::to_value(summary)?;
         metrics["history"] = serde_json::to_value(&run.trained.history)?;
         let mut files = vec![
             (self.checkpoint(), run.checkpoint.to_checked_bytes()?),
             (self.path.join("recipe.toml"), run.prepared.recipe(run.source).to_toml(&summary.notes)?.into_bytes()),
             (self.path.join("metrics.json"), serde_json::to_vec_pretty(&metrics)?),
-            (self.path.join("report.html"), review::report(run, &summary.findings)?.into_bytes()),
+            (self.path.join("report.html"), report.into_bytes()),
         ];
         files.extend(image.map(|image| (self.image(), image.to_vec())));
         self.keep_own_recipe()?;

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use emberling::Precision;
 use emberling_data::metrics::Metrics;
+use emberling_study::Run;
 use emberling_study::findings::Finding;
-use emberling_study::{Run, review};
 use emberling_train::Stop;
 use serde::Serialize;
 
@@ -23,6 +24,7 @@ pub struct Summary {
     stopped_by: &'static str,
     train_seconds: f64,
     classes: Vec<String>,
+    precision: Precision,
     test: Metrics,
     baseline: Metrics,
     pub findings: Vec<Finding>,
@@ -62,9 +64,10 @@ impl Summary {
             },
             train_seconds: trained.seconds,
             classes: checkpoint.labels.clone(),
+            precision: run.precision,
             test: run.metrics.clone(),
             baseline: run.baseline.clone(),
-            findings: review::findings(run),
+            findings: run.findings(),
             notes: prepared.notes(source),
             out: folder.path().display().to_string(),
         }
@@ -83,8 +86,9 @@ impl fmt::Display for Summary {
         )?;
         writeln!(
             f,
-            "On {} test rows:\n{}\n",
+            "On {} test rows, in {}:\n{}\n",
             rows.test,
+            self.precision,
             self.test.display(Some(&self.baseline), &self.classes).to_string().trim_end()
         )?;
         if self.findings.is_empty() {

@@ -19,6 +19,7 @@ pub fn charts(search: &Search) -> Vec<Chart> {
     let size = size.map(|plot| plot.titled("Against size", format!("Chosen: {}.", chosen.name)));
     let time =
         chosen.worst_case.as_ref().and_then(|(_, unit)| against(unit, &|trial| Some(trial.worst_case.as_ref()?.0)));
-    let time = time.map(|plot| plot.titled("Against time", "The network's worst case on this board, as estimated."));
+    let time =
+        time.map(|plot| plot.titled("Against time", "The worst case from a raw record on this board, as estimated."));
     size.into_iter().chain(time).collect()
 }

@@ -10,9 +10,9 @@ use std::ops::ControlFlow;
 use emberling_data::features::{FeaturePlan, standardize};
 use emberling_data::recipe::SplitBy;
 use emberling_data::{Examples, Prepared, Recipe, Rows, Source, Train, Validation};
+use emberling_study::Start;
 use emberling_study::cv::Estimate;
 use emberling_study::findings::{Finding, Kind};
-use emberling_study::{Start, review};
 use emberling_table::Table;
 use emberling_table::datasets::{self, Dataset};
 use emberling_train::faulty::{self, Fault};
@@ -127,7 +127,7 @@ fn attempt(is_real: bool, mistake: Option<Mistake>, seed: u64) -> Result<Outcome
         })?,
     };
     let run = start.finish(trained)?;
-    Ok(Outcome { rmse: run.metrics.main().1, baseline: run.baseline.main().1, findings: review::findings(&run) })
+    Ok(Outcome { rmse: run.metrics.main().1, baseline: run.baseline.main().1, findings: run.findings() })
 }
 
 fn scale_on_all_rows(source: &Source, prepared: &mut Prepared) -> Result<()> {

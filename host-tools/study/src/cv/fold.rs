@@ -6,13 +6,13 @@ use emberling_data::metrics::Metrics;
 use emberling_data::{Prepared, Source, Split};
 use emberling_train::{Backend, Job};
 
-use crate::Result;
 use crate::findings::Finding;
-use crate::review::Evidence;
 use crate::rivals::Rival;
+use crate::{Result, Start};
 
 /// What one held-out fold showed.
 pub struct Fold {
+    /// Those of its default export.
     pub network: Metrics,
     /// In the order of [`Rival::ALL`].
     pub rivals: Vec<Metrics>,
@@ -26,23 +26,19 @@ impl Fold {
         if source.truth(&split.train).labels().is_some_and(|labels| labels.iter().all(|&label| label == labels[0])) {
             return Ok(None);
         }
-        let prepared = source.prepare(split.train, split.validation)?;
-        let Prepared { train, validation, network, training, head, .. } = &prepared;
-        let job = Job { threads, ..Job::new(train, validation, network, training, seed) };
+        let start = Start::of_split(source, split)?;
+        let job = Job { threads, seed, ..start.job() };
         let trained = emberling_train::train(backend, &job, &mut |_| ControlFlow::Continue(()))?;
-
-        let test = prepared.read_test(source, split.test)?;
-        let measure = |outputs: &[f32]| Metrics::measure(*head, outputs, &test.truth);
-        let rival = |rival: Rival| Ok(measure(&rival.outputs(train, validation, &test.features, seed)?));
-        let rivals: Vec<Metrics> = Rival::ALL.into_iter().map(rival).collect::<Result<_>>()?;
-        let outputs = emberling_train::outputs(&trained.network, &test.features);
-        let (metrics, baseline) = (measure(&outputs), &rivals[0]);
-        if baseline.main().1.is_nan() {
+        let run = start.finish(trained)?;
+        if run.baseline.main().1.is_nan() {
             return Ok(None);
         }
-        let (prepared, trained, test) = (&prepared, &trained, &test);
-        let findings =
-            Evidence { source, prepared, trained, test, outputs: &outputs, metrics: &metrics, baseline }.findings();
-        Ok(Some(Self { network: metrics, rivals, findings }))
+
+        let (Prepared { train, validation, head, .. }, test) = (&run.prepared, &run.test);
+        let rival = |rival: Rival| {
+            Ok(Metrics::measure(*head, &rival.outputs(train, validation, &test.features, seed)?, &test.truth))
+        };
+        let rivals = Rival::ALL.into_iter().map(rival).collect::<Result<_>>()?;
+        Ok(Some(Self { findings: run.findings(), network: run.metrics, rivals }))
     }
 }

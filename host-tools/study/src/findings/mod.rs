@@ -2,6 +2,7 @@
 
 mod leaks;
 mod quality;
+mod quantization;
 mod target;
 mod training;
 
@@ -11,6 +12,7 @@ use serde::{Serialize, Serializer};
 
 pub use leaks::{RawColumn, leaky_neighbours, leaky_split, target_leak};
 pub use quality::{collapsed, independent_rows, no_better_than_baseline, overfit};
+pub use quantization::quantization;
 pub use target::wild_target;
 pub use training::{unscaled_inputs, unstable};
 
@@ -33,6 +35,8 @@ pub enum Kind {
     NoBetterThanBaseline,
     /// Training rows score much better than held-out ones.
     Overfit,
+    /// Integer weights and inputs give clearly worse answers than f32.
+    Quantization,
 }
 
 impl Kind {
@@ -47,6 +51,7 @@ impl Kind {
             Self::Collapsed => "collapsed",
             Self::NoBetterThanBaseline => "no-better-than-baseline",
             Self::Overfit => "overfit",
+            Self::Quantization => "quantization",
         }
     }
 }

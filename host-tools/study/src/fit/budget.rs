@@ -12,7 +12,7 @@ pub struct Budget {
     pub flash: u64,
     /// The most bytes of the scorer's buffer.
     pub ram: Option<u64>,
-    /// The most that the network may cost in the worst case, in the unit of the core's cost model.
+    /// The most that scoring a raw record may cost in the worst case, in the unit of the core's cost model.
     pub cycles: Option<u64>,
 }
 
@@ -23,7 +23,7 @@ impl Budget {
 
     /// Each limit's flag and value, and what `cost` takes of it.
     pub(super) fn needs(&self, cost: &Footprint) -> impl Iterator<Item = (&'static str, u64, u64)> + use<> {
-        let cycles = cost.worst_case.map(|worst| worst.forward);
+        let cycles = cost.worst_case.map(|worst| worst.record);
         let limits = [
             ("--flash", Some(self.flash), Some(cost.image_bytes as u64)),
             ("--ram", self.ram, Some(cost.ram_bytes as u64)),

@@ -6,7 +6,7 @@ mod trial;
 
 use std::time::{Duration, Instant};
 
-use emberling::{Layout, Precision};
+use emberling::Precision;
 use emberling_data::Source;
 use emberling_model::{Export, ImageBytes};
 use emberling_train::Backend;
@@ -16,7 +16,7 @@ pub use budget::Budget;
 pub use trial::Trial;
 use trial::{Candidate, Trials};
 
-use crate::{Error, Result, Run, Start, image_outputs};
+use crate::{Error, Result, Run, Start};
 
 /// A long run takes about this many steps, and a short one an eighth of them.
 const LONG_STEPS: usize = 20_000;
@@ -43,6 +43,8 @@ pub struct Fitted<'a> {
     pub image: ImageBytes,
     /// Its trial.
     pub chosen: Trial,
+    /// All that were tried.
+    pub trials: Vec<Trial>,
     /// Whether time ran out or the observer interrupted. Only a search that finished is reproducible.
     pub was_cut_short: bool,
 }
@@ -66,19 +68,9 @@ pub fn fit<'a>(
         .clone();
 
     (start.prepared.network, start.prepared.training) = chosen.candidate.settings(&start.prepared);
-    let export = |layout| Export { precision: chosen.precision, layout, ..Export::default() };
-    let mut run = start.finish_with((*chosen.trained).clone(), |checkpoint, test| {
-        image_outputs(&checkpoint.export(&export(Layout::NATIVE))?.image(), source.table_of(&test.rows).0, &test.rows)
-    })?;
-    let plotted = |trial: &Trial| emberling_report::Trial {
-        name: trial.describe(),
-        metric: trial.metrics.main(),
-        image_bytes: trial.cost.image_bytes as u64,
-        worst_case: trial.cost.worst_case.map(|worst| (worst.forward, worst.unit.to_string())),
-    };
-    run.search =
-        Some(emberling_report::Search { trials: done.iter().map(plotted).collect(), chosen: plotted(&chosen) });
-    Ok(Fitted { image: run.checkpoint.export(&export(budget.layout))?, run, chosen, was_cut_short })
+    let run = start.finish_at((*chosen.trained).clone(), Some(chosen.precision))?;
+    let image = run.checkpoint.export(&Export { precision: run.precision, layout: budget.layout, unfolded: false })?;
+    Ok(Fitted { run, image, chosen, trials: done, was_cut_short })
 }
 
 fn best(trials: &[Trial]) -> Option<&Trial> {

@@ -15,7 +15,8 @@ use emberling_table::Table;
 pub use inputs::{Columns, Inputs};
 
 use crate::checkpoint::QUALITY_ROWS;
-use crate::{Result, expected, measure_quality, sample};
+use crate::quality::{exported_outputs, record_metrics, record_quality};
+use crate::{Result, expected, sample};
 
 /// Rows beyond this many tell the ranges and the metrics nothing new.
 const SAMPLE_ROWS: usize = 20_000;
@@ -40,7 +41,7 @@ pub struct Imported {
     pub checkpoint: Checkpoint,
     /// How many rows it was calibrated on.
     pub rows: usize,
-    /// Its f32 metrics on those that have a true answer.
+    /// The metrics of its default export, on those that have a true answer.
     pub metrics: Option<Metrics>,
     /// How far its int8 outputs lie from the f32 ones, as a relative root mean square.
     pub int8_error: f64,
@@ -81,7 +82,12 @@ impl Import<'_> {
             provenance: Provenance { origin: Origin::Imported, data_digest: table.digest(), ..Provenance::default() },
         };
         let int8_error = checkpoint.layer_errors(Precision::Int8, &features.values)?.pop().unwrap_or_default();
-        let metrics = has_truth.then(|| judge(&mut checkpoint, table, &target)).transpose()?;
+        let metrics = if has_truth {
+            Some(judge(&mut checkpoint, table, &target)?)
+        } else {
+            record_quality(&mut checkpoint, table, &sample::rows(&rows, QUALITY_ROWS), None)?;
+            None
+        };
         checkpoint.expected = Some(expected(checkpoint.head, &outputs, &features.flags));
         Ok(Imported { checkpoint, rows: rows.len(), metrics, int8_error, notes })
     }
@@ -98,10 +104,10 @@ fn judge(checkpoint: &mut Checkpoint, table: &Table, target: &Target) -> Result<
     let features = standardize(&checkpoint.plan()?, table, &rows)?;
     let outputs = emberling_train::outputs(&checkpoint.network, &features.values);
     checkpoint.head = calibrate(checkpoint.head, &outputs, &truth);
-    let metrics = Metrics::measure(checkpoint.head, &outputs, &truth);
-    let figures = metrics.named().into_iter().filter(|(_, value)| value.is_finite());
-    checkpoint.provenance.metrics = figures.map(|(name, value)| (format!("calibration.{name}"), value)).collect();
     let few = sample::rows(&rows, QUALITY_ROWS);
-    checkpoint.quality = measure_quality(checkpoint, table, &few, &labelled.targets.select(&few))?;
+    record_quality(checkpoint, table, &few, Some(&labelled.targets.select(&few)))?;
+    let shipped = exported_outputs(checkpoint, checkpoint.default_precision(), table, &rows)?;
+    let metrics = Metrics::measure(checkpoint.head, &shipped, &truth);
+    record_metrics(checkpoint, "calibration", &metrics);
     Ok(metrics)
 }

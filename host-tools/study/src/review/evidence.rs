@@ -3,30 +3,20 @@
 use emberling::plan::Kind;
 use emberling::{Head, Value};
 use emberling_data::metrics::Metrics;
-use emberling_data::{Examples, HeldOut, Prepared, Rows, Source, Targets};
+use emberling_data::{Examples, Rows, Source, Targets};
 use emberling_table::Records;
-use emberling_train::{Stop, Trained};
+use emberling_train::Stop;
 
 use crate::findings::{self, Finding, RawColumn};
-use crate::sample;
+use crate::{Run, sample};
 
 /// Enough to measure an accuracy to about half a point.
 const SAMPLED_ROWS: usize = 5_000;
 
-/// A trained network with its held-out results: a run, or one fold of a cross-validation.
-pub struct Evidence<'a> {
-    pub source: &'a Source,
-    pub prepared: &'a Prepared,
-    pub trained: &'a Trained,
-    pub test: &'a HeldOut,
-    pub outputs: &'a [f32],
-    pub metrics: &'a Metrics,
-    pub baseline: &'a Metrics,
-}
-
-impl Evidence<'_> {
+impl Run<'_> {
+    /// What looks wrong with it, causes before their symptoms.
     pub fn findings(&self) -> Vec<Finding> {
-        let Self { source, prepared, trained, test, outputs, metrics, baseline } = *self;
+        let Self { source, prepared, trained, test, outputs, metrics, baseline, .. } = self;
         let [train, validation] =
             [&*prepared.train, &*prepared.validation].map(|rows| sample::examples(rows, SAMPLED_ROWS));
         // The examples' targets are standardized, as the outputs are. Neither accuracy nor R² minds.
@@ -43,12 +33,13 @@ impl Evidence<'_> {
             findings::collapsed(prepared.head, outputs, &test.truth, source.classes()),
             findings::no_better_than_baseline(metrics, baseline, test.rows.len(), self.independent_rows()),
             findings::overfit(&measure(&train), (&measure(&validation), validation.rows()), (metrics, test.rows.len())),
+            findings::quantization(&self.checkpoint, self.precision),
         ];
         found.into_iter().flatten().collect()
     }
 
     fn leaky_split(&self) -> Option<Finding> {
-        let Self { source, prepared, test, .. } = *self;
+        let Self { source, prepared, test, .. } = self;
         // A split by time asks about the future of the same machines or customers, so they belong on both sides.
         if source.rule.is_by_time() {
             return None;
@@ -66,7 +57,7 @@ impl Evidence<'_> {
     }
 
     fn independent_rows(&self) -> f64 {
-        let Self { source, test, .. } = *self;
+        let Self { source, test, .. } = self;
         // A block is far longer than the stretch over which rows are alike.
         let groups = if source.rule.is_in_blocks { &source.rule.relatives } else { &source.rule.groups };
         let group = |&row: &u32| if test.rows.in_own_table() { row } else { groups.of_row[row as usize] };
@@ -74,7 +65,7 @@ impl Evidence<'_> {
     }
 
     fn target_leak(&self) -> Option<Finding> {
-        let Self { source, prepared, .. } = *self;
+        let Self { source, prepared, .. } = self;
         let plan = prepared.plan.plan().ok()?;
         let records = Records::bind(&source.table, &plan).ok()?;
         let [train, validation] =

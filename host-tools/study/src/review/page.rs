@@ -3,12 +3,13 @@
 use emberling::Head;
 use emberling_data::metrics::Metrics;
 use emberling_data::{Train, Validation};
-use emberling_report::{Quantization, Report};
+use emberling_report::{Quantization, Report, Search};
 use emberling_train::Stop;
 use rayon::prelude::*;
 
 use super::importance;
 use crate::findings::Finding;
+use crate::fit::{Fitted, Trial};
 use crate::rivals::Rival;
 use crate::{Result, Run, sample};
 
@@ -23,13 +24,29 @@ const QUANTIZED_ROWS: usize = 500;
 
 /// The text of `report.html`.
 pub fn report(run: &Run, findings: &[Finding]) -> Result<String> {
+    Ok(content(run, findings)?.render()?)
+}
+
+/// The same for the outcome of a search, with all that it tried.
+pub fn search_report(fitted: &Fitted, findings: &[Finding]) -> Result<String> {
+    let plotted = |trial: &Trial| emberling_report::Trial {
+        name: trial.describe(),
+        metric: trial.metrics.main(),
+        image_bytes: trial.cost.image_bytes as u64,
+        worst_case: trial.cost.worst_case.map(|worst| (worst.record, worst.unit.to_string())),
+    };
+    let search = Search { trials: fitted.trials.iter().map(plotted).collect(), chosen: plotted(&fitted.chosen) };
+    Ok(Report { search: Some(search), ..content(&fitted.run, findings)? }.render()?)
+}
+
+fn content(run: &Run, findings: &[Finding]) -> Result<Report> {
     let finding = |finding: &Finding| emberling_report::Finding {
         kind: finding.kind.name().to_owned(),
         message: finding.message.clone(),
         remedy: finding.remedy.to_owned(),
     };
     let (rivals, importance) = rayon::join(|| rivals(run), || importance::measure(run));
-    let report = Report {
+    Ok(Report {
         name: run.source.recipe.name.clone(),
         classes: run.source.classes().to_vec(),
         rivals: rivals?,
@@ -39,12 +56,11 @@ pub fn report(run: &Run, findings: &[Finding]) -> Result<String> {
         importance: Some(importance?),
         quantization: quantization(run)?,
         costs: run.source.recipe.retention,
-        search: run.search.clone(),
+        precision: Some(run.precision),
         facts: facts(run),
         notes: run.prepared.notes(run.source),
         ..Report::new(&run.checkpoint.target, run.checkpoint.head, run.outputs.clone(), run.test.truth.clone())
-    };
-    Ok(report.render()?)
+    })
 }
 
 fn rivals(run: &Run) -> Result<Vec<emberling_report::Rival>> {

@@ -58,7 +58,8 @@ pub fn run(args: Args) -> Result<()> {
     let bytes = match &model {
         _ if args.unfolded => {
             let checkpoint = model.checkpoint().context("--unfolded needs a checkpoint, not an image")?;
-            checkpoint.export(&Export { precision: precision.precision.unwrap_or_default(), layout, unfolded: true })?
+            let precision = precision.precision.unwrap_or_else(|| checkpoint.default_precision());
+            checkpoint.export(&Export { precision, layout, unfolded: true })?
         }
         Model::Checkpoint(_) if args.force => precision.image(&model, layout)?,
         _ => precision.image_to_ship(&model, layout)?,
