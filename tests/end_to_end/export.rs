@@ -3,12 +3,52 @@
 mod kernels;
 
 use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use emberling::Precision;
+use emberling_firmware::Board;
 use emberling_model::{Checkpoint, Quality};
 use emberling_table::datasets::Dataset;
 
-use crate::harness::{emberling, look_alike, number, trained};
+use crate::harness::{Run, command, emberling, look_alike, number, run, trained};
+
+fn export_dated(model: &Path, out: &Path, date: &str) -> Run {
+    run(command().arg("export").arg(model).args(["--board", "sim", "--out"]).arg(out).env("SOURCE_DATE_EPOCH", date))
+}
+
+#[test]
+fn an_image_is_dated_so_that_its_board_refuses_older_updates() {
+    let (model, folder) = (look_alike().checkpoint, tempfile::tempdir().unwrap());
+    let [factory, old, key] = ["factory.emb", "old.emb", "signing.key"].map(|name| folder.path().join(name));
+    let signer = emberling_deploy::SigningKey::load_or_create(&key).unwrap();
+    let image = emberling_model::Model::load(&model).unwrap().image_for(Precision::Int4, Board::Sim.layout()).unwrap();
+    signer.sign(&image, 1_700_000_000).save(&old).unwrap();
+    let push_onto = |date| {
+        export_dated(&model, &factory, date).text();
+        emberling!("push", old, "--board", "sim", "--factory", factory, "--key", key)
+    };
+    push_onto("").refused(&["keeps its old model"]);
+    push_onto("1699999999").text();
+    for date in ["yesterday", "4000000000"] {
+        export_dated(&model, &factory, date).refused(&["SOURCE_DATE_EPOCH", date]);
+    }
+}
+
+#[test]
+fn a_header_holds_the_image_as_an_aligned_array() {
+    let (model, folder) = (look_alike().checkpoint, tempfile::tempdir().unwrap());
+    let file = |name: &str| folder.path().join(name);
+    for name in ["model.emb", "7-up.h", "7-up.h"] {
+        export_dated(&model, &file(name), "1700000000").text();
+    }
+    let program = "#include <stdio.h>\nconst char odd = 1;\n#include \"7-up.h\"\n\
+        int main(void) { fwrite(model_7_up_image, 1, sizeof model_7_up_image, stdout); return (uintptr_t) model_7_up_image % 4; }";
+    fs::write(file("main.c"), program).unwrap();
+    run(Command::new("cc").args(["-std=c11", "-pedantic", "-Wall", "-Werror", "main.c"]).current_dir(&folder)).text();
+    let printed = Command::new(file("a.out")).output().unwrap();
+    assert!(printed.status.success() && printed.stdout == fs::read(file("model.emb")).unwrap());
+}
 
 #[test]
 fn export_and_inspect_agree_about_an_image() {
@@ -31,8 +71,8 @@ fn export_and_inspect_agree_about_an_image() {
         assert!(text.text().contains(words), "{words:?} is not in: {}", text.text());
     }
 
-    emberling!("export", m4, "--board", "microbit", "--out", m0).text();
-    emberling!("export", model.checkpoint, "--board", "microbit", "--out", direct).text();
+    export_dated(&m4, &m0, "1700000000").text();
+    export_dated(&model.checkpoint, &direct, "1700000000").text();
     assert!(fs::read(&m0).unwrap() == fs::read(&direct).unwrap());
     emberling!("export", m4, "--board", "sim", "--precision", "int4", "--out", m0).refused(&["is int8, not int4"]);
 }

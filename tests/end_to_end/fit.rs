@@ -11,7 +11,7 @@ use crate::harness::{Run, command, emberling, look_alike, number, real_data, run
 fn fit_churn(data: &Path, out: &Path, flags: &str) -> Run {
     let mut fit = command();
     fit.args(["fit", "churn", "--board", "microbit", "--backend", "cpu", "--json"]).args(flags.split(' '));
-    run(fit.arg("--data").arg(data).arg("--out").arg(out))
+    run(fit.env("SOURCE_DATE_EPOCH", "1700000000").arg("--data").arg(data).arg("--out").arg(out))
 }
 
 #[test]
@@ -24,6 +24,7 @@ fn the_image_keeps_every_limit_on_the_board_and_any_thread_count_finds_it() {
     assert!(number(&found, "test.roc_auc") > 0.7 && found["cut_short"] == false, "{found}");
     let measured = emberling!("bench", image, "--board", "microbit", "--data", data, "--rows", "20", "--json").json();
     assert!(number(&measured, "cycles.max") <= 5_000.0 && number(&measured, "arena_bytes") <= 450.0, "{measured}");
+    assert_eq!(emberling!("inspect", image, "--json").json()["image"]["counter"], 1_700_000_000);
     assert!(number(&found, "worst_case.record") <= 5_000.0, "{found}");
     let exported = emberling!("inspect", folder.path().join("model.ckpt"), "--json").json();
     assert_eq!(exported["precision"], found["precision"]);

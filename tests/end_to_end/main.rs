@@ -8,6 +8,7 @@ mod device;
 mod embedding;
 mod eval;
 mod export;
+mod files;
 mod findings;
 mod firmware;
 mod fit;

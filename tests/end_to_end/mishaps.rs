@@ -1,6 +1,5 @@
 //! Full disks, protected folders, closed pipes, too little memory and odd paths, for the commands that need no board.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -9,12 +8,8 @@ use std::process::Command;
 use emberling_table::datasets::churn_look_alike;
 use tempfile::TempDir;
 
+use crate::files::contents;
 use crate::harness::{command, emberling, limited, look_alike, run, signal_at, unprivileged};
-
-fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    paths.map(|path| (path.clone(), fs::read(path).unwrap())).collect()
-}
 
 /// Trains a network whose checkpoint is smaller than its report.
 fn train(mut command: Command, data: &Path, out: &Path, seed: &str) -> Command {
@@ -53,10 +48,10 @@ fn an_export_that_cannot_be_written_leaves_the_earlier_file_and_no_scraps() {
     let (folder, model) = (TempDir::new().unwrap(), look_alike().checkpoint);
     for name in ["model.emb", "model.onnx"] {
         let path = folder.path().join(name);
-        fs::write(&path, "earlier").unwrap();
-        let before = contents(folder.path());
         let export =
             |mut command: Command| run(command.arg("export").arg(&model).args(["--board", "sim", "--out"]).arg(&path));
+        export(command()).text();
+        let before = contents(folder.path());
         export(limited(libc::RLIMIT_FSIZE, 1_000)).refused(&["cannot write", name]);
         for (protected, mode) in [(&*path, 0o644), (folder.path(), 0o755)] {
             fs::set_permissions(protected, Permissions::from_mode(mode & 0o555)).unwrap();
@@ -130,28 +125,6 @@ fn spaces_and_accents_in_paths_change_nothing() {
         emberling!("score", image, "--data", data).text().to_owned()
     });
     assert_eq!(results[0], results[1]);
-}
-
-#[test]
-fn an_output_flag_never_replaces_a_table_a_key_or_the_checkpoint() {
-    let (trained, folder) = (look_alike(), TempDir::new().unwrap());
-    fs::copy(trained.checkpoint, folder.path().join("m.ckpt")).unwrap();
-    fs::copy(trained.data, folder.path().join("t.csv")).unwrap();
-    fs::write(folder.path().join("k.pem"), "-----BEGIN PRIVATE KEY-----").unwrap();
-    let before = contents(folder.path());
-    for (line, cause) in [
-        ("export m.ckpt --board sim --out t.csv", "another kind of file"),
-        ("push m.ckpt --board sim --save m.ckpt", "is a checkpoint"),
-        ("push m.ckpt --board sim --key k.pem --save k.pem", "another kind of file"),
-        ("bench m.ckpt --board mps2-an386 --data t.csv --elf m.ckpt", "is a checkpoint"),
-        ("learn m.ckpt --board sim --data t.csv --out t.csv", "another kind of file"),
-        ("learn m.ckpt --board sim --data t.csv --out ./m.ckpt", "the model itself"),
-        ("pull m.ckpt --board sim --allow-pull --data t.csv --out m.ckpt", "the model itself"),
-        ("pull m.ckpt --board sim --allow-pull --out k.pem", "another kind of file"),
-    ] {
-        run(command().args(line.split(' ')).current_dir(&folder)).refused(&[cause]);
-        assert!(contents(folder.path()) == before, "{line}");
-    }
 }
 
 #[test]

@@ -199,8 +199,7 @@ fn training_into_a_folder_again_loses_nothing_that_a_user_wrote() {
 
     let annotated = format!("# Why.\n{}", kept("recipe.toml").unwrap());
     write(&folder, "recipe.toml", &annotated);
-    write(&folder, "model.emb", "");
-    assert!(train().stderr.contains("model.emb still holds an earlier model"));
+    train().text();
     assert_eq!(kept("recipe-earlier-2.toml"), Some(annotated));
 }
 

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod factory;
 mod memory;
 mod output;
 mod training;

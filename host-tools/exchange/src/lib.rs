@@ -20,5 +20,5 @@ mod state_dict;
 
 pub use error::{Error, Result};
 pub use foreign::{Ending, Foreign, Scaling};
-pub use onnx::{Exportable, read_onnx};
+pub use onnx::{Exportable, is_exported, read_onnx};
 pub use state_dict::{Architecture, read_state_dict};

@@ -11,16 +11,24 @@ use crate::{Error, Result};
 /// Replaces the file at `path`, or leaves it as it was. Missing folders are created, a link is followed, and a device
 /// or pipe such as `/dev/stdout` is simply written to.
 pub fn write_atomically(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
-    write_together(&[(path, bytes)])
+    replace_together(&[(path, Some(bytes))])
 }
 
-/// As [`write_atomically`], for files that belong together: none is replaced until all of them are on the disk.
-pub fn write_together(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()> {
+/// As [`write_atomically`], for files that belong together. One without contents is removed.
+///
+/// Nothing changes until all the new ones are on the disk. Then every old one but the first goes before any new one
+/// appears, so that not even a kill leaves old and new side by side.
+pub fn replace_together(files: &[(impl AsRef<Path>, Option<impl AsRef<[u8]>>)]) -> Result<()> {
     let failed = |path: &Path, cause| Error::Write { path: path.to_owned(), cause };
     let mut staged = Vec::new();
     for (path, bytes) in files {
-        let path = path.as_ref();
+        let (path, Some(bytes)) = (path.as_ref(), bytes) else { continue };
         staged.extend(stage(path, bytes.as_ref()).map_err(|cause| failed(path, cause))?.map(|file| (path, file)));
+    }
+    for (path, bytes) in files.iter().skip(1).filter(|(path, _)| path.as_ref().is_file()) {
+        // A link stays if the new file is to be written through it.
+        let old = if bytes.is_some() { fs::canonicalize(path) } else { Ok(path.as_ref().to_owned()) };
+        old.and_then(fs::remove_file).map_err(|cause| failed(path.as_ref(), cause))?;
     }
     staged.into_iter().try_for_each(|(path, file)| file.commit().map_err(|cause| failed(path, cause)))
 }

@@ -32,7 +32,7 @@ mod pairing;
 mod quantize;
 mod worst_case;
 
-pub use atomic::{check_writable, write_atomically, write_together};
+pub use atomic::{check_writable, replace_together, write_atomically};
 pub use calibration::{Calibration, Spread};
 pub use checkpoint::{Checkpoint, Origin, Provenance, Quality};
 pub use emberling::{Expected, Layout, Precision};

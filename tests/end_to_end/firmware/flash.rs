@@ -74,6 +74,7 @@ fn hex_files_hold_the_firmware_and_the_key_is_private() {
     for board in ["microbit", "nrf52840-dk"] {
         let folder = tempfile::tempdir().unwrap();
         assert!(write(folder.path(), board, "firmware.hex").stderr.contains("Created the signing key"));
+        write(folder.path(), board, "firmware.hex").text();
         assert_padded_copy(&binary(folder.path(), "ihex", "firmware.hex"), folder.path(), board);
         assert_eq!(fs::metadata(folder.path().join("signing.key")).unwrap().permissions().mode() & 0o077, 0);
     }

@@ -10,8 +10,10 @@ use emberling_table::datasets::{self, Dataset};
 use serde_json::json;
 
 use super::{bench, train, verify};
+use crate::arguments::destination::contents;
 use crate::arguments::model::PrecisionArgs;
 use crate::arguments::source::SourceArgs;
+use crate::factory::dated;
 use crate::output::{Output, note};
 use crate::training::folder::RunFolder;
 
@@ -34,8 +36,12 @@ pub fn run(args: Args) -> Result<()> {
     let (data, about) = match real {
         Some(path) => (path, format!("the Telco table ({})", Dataset::Churn.credit())),
         None => {
-            let path = folder.path().join("look-alike.csv");
-            write_atomically(&path, datasets::churn_look_alike(LOOK_ALIKE_ROWS, 0).as_bytes())?;
+            let (mut path, table) =
+                (folder.path().join("look-alike.csv"), datasets::churn_look_alike(LOOK_ALIKE_ROWS, 0));
+            if contents(&path)? != table.as_bytes() {
+                path = folder.unused("look-alike", ".csv");
+                write_atomically(&path, table.as_bytes())?;
+            }
             (
                 path,
                 "a generated look-alike, since the real table is not here; `emberling data get churn` fetches it"
@@ -53,7 +59,7 @@ pub fn run(args: Args) -> Result<()> {
 
     note(format_args!("2. Export it for {BOARD}"));
     let (model, precision) = (Model::load(folder.checkpoint())?, PrecisionArgs::default());
-    let (image, path) = (precision.image_to_ship(&model, BOARD.layout())?, folder.image());
+    let (image, path) = (dated(precision.image_to_ship(&model, BOARD.layout())?)?, folder.image());
     image.save(&path)?;
     args.output.section(format_args!("Wrote {} bytes to {}", image.bytes().len(), path.display()))?;
 

@@ -16,6 +16,7 @@ use serde::Serialize;
 
 use crate::arguments::board;
 use crate::arguments::source::SourceArgs;
+use crate::factory::dated;
 use crate::output::{Output, note};
 use crate::training::folder::RunFolder;
 use crate::training::interruption::Interruption;
@@ -89,7 +90,12 @@ pub fn run(args: Args) -> Result<()> {
         "`emberling fit` chose {} for {board}, and the test figures are its image's.",
         chosen.describe()
     ));
-    folder.write(run, &summary, review::search_report(&fitted, &summary.findings)?, Some(image.bytes()))?;
+    folder.write(
+        run,
+        &summary,
+        review::search_report(&fitted, &summary.findings)?,
+        Some(dated(image.clone())?.bytes()),
+    )?;
     let path = folder.image();
 
     let Footprint { image_bytes, ram_bytes, worst_case } = chosen.cost;

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use emberling::Head;
 use emberling::plan::Kind;
-use emberling_deploy::{SigningKey, dated};
+use emberling_deploy::SigningKey;
 use emberling_firmware::{Board, Elf, Error, Options, Program};
 use emberling_model::write_atomically;
 use emberling_setup::Need;
 use serde_json::json;
 
+use crate::arguments::destination::Destination;
 use crate::arguments::model::ModelArgs;
+use crate::factory::dated;
 use crate::output::{Output, note};
 
 #[derive(clap::Args)]
@@ -76,8 +78,10 @@ pub fn run(args: Args) -> Result<()> {
             bail!("{missing}; or add `--out {file}`, and copy that file to the board's USB drive");
         }
     }
-    let image = dated(args.model.precision.image_to_ship(&args.model.load()?, board.layout())?);
+    let image = dated(args.model.precision.image_to_ship(&args.model.load()?, board.layout())?)?;
     let (options, key) = args.permissions.options()?;
+    // After the key is there, as it may be what --out names.
+    args.out.iter().try_for_each(|path| destination(path)?.check(path))?;
     let program = if args.button {
         let (plan, head) = (image.image().plan(), image.image().head());
         let suits = plan.columns().map(|column| column.kind).eq([Kind::Number]) && matches!(head, Head::Binary { .. });
@@ -118,12 +122,23 @@ pub fn run(args: Args) -> Result<()> {
     )
 }
 
-fn save(firmware: &Elf, path: &Path) -> Result<()> {
-    match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
-        Some("uf2") => write_atomically(path, &firmware.to_uf2()?)?,
-        Some("hex") => write_atomically(path, firmware.to_hex()?.as_bytes())?,
-        Some("elf") | None => firmware.save(path)?,
-        Some(other) => bail!("cannot write firmware as .{other}; end the name in .uf2, .hex or .elf"),
+/// What kind of firmware file `path` names.
+fn destination(path: &Path) -> Result<Destination> {
+    let named = [Destination::UF2, Destination::HEX, Destination::FIRMWARE].into_iter().find(|kind| kind.names(path));
+    match (named, path.extension()) {
+        (None, Some(other)) => {
+            bail!("cannot write firmware as .{}; end the name in .uf2, .hex or .elf", other.display())
+        }
+        _ => Ok(named.unwrap_or(Destination::FIRMWARE)),
     }
-    Ok(())
+}
+
+fn save(firmware: &Elf, path: &Path) -> Result<()> {
+    if Destination::UF2.names(path) {
+        Ok(write_atomically(path, &firmware.to_uf2()?)?)
+    } else if Destination::HEX.names(path) {
+        Ok(write_atomically(path, firmware.to_hex()?.as_bytes())?)
+    } else {
+        Ok(firmware.save(path)?)
+    }
 }

@@ -1,7 +1,7 @@
 //! `emberling import`.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use emberling::Precision;
@@ -99,11 +99,10 @@ pub fn run(args: Args) -> Result<()> {
         recipe.data.path = None;
         (checkpoint.provenance.recipe, name) = (recipe.to_toml(&[])?, recipe.name);
     }
-    let folder = RunFolder::create(args.out, &name)?;
-    let path = folder.checkpoint();
-    checkpoint.save(&path)?;
+    let folder = RunFolder::create(args.out.clone(), &name)?;
+    folder.write_imported(&checkpoint, args.recipe_path().as_deref())?;
     let summary = Summary {
-        checkpoint: path.display().to_string(),
+        checkpoint: folder.checkpoint().display().to_string(),
         widths: checkpoint.network.widths(),
         parameters: checkpoint.network.parameters(),
         rows,
@@ -122,11 +121,14 @@ impl Args {
         self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("safetensors"))
     }
 
+    fn recipe_path(&self) -> Option<PathBuf> {
+        let beside = [self.file.with_extension("toml"), self.file.with_file_name("recipe.toml")];
+        self.recipe.clone().or_else(|| beside.into_iter().find(|path| self.is_state_dict() && path.is_file()))
+    }
+
     /// The recipe, with what the arguments override.
     fn recipe(&self) -> Result<Option<Recipe>> {
-        let beside = [self.file.with_extension("toml"), self.file.with_file_name("recipe.toml")];
-        let beside = beside.iter().find(|path| self.is_state_dict() && path.is_file());
-        let Some(path): Option<&Path> = self.recipe.as_ref().or(beside).map(PathBuf::as_path) else { return Ok(None) };
+        let Some(path) = &self.recipe_path() else { return Ok(None) };
         let mut recipe = path.to_str().and_then(Recipe::built_in).unwrap_or_else(|| Recipe::load(path))?;
         recipe.data.path = self.data.clone().or(recipe.data.path);
         recipe.data.dialect = self.dialect.dialect().or(&recipe.data.dialect);

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ArgGroup;
-use emberling_deploy::dated;
 use emberling_firmware::{Board, Options, Platform, Project};
 use emberling_model::Model;
 use serde_json::json;
 
 use super::flash::PermissionArgs;
 use crate::arguments::model::PrecisionArgs;
+use crate::factory::dated;
 use crate::output::Output;
 
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let platform = args.board.map_or_else(|| Platform::target(&args.target.unwrap_or_default()), Platform::board)?;
     Project::check_folder(&args.folder)?;
-    let image = dated(args.precision.image_to_ship(&Model::load(&args.model)?, platform.layout())?);
+    let image = dated(args.precision.image_to_ship(&Model::load(&args.model)?, platform.layout())?)?;
     let (options, key) = match args.board {
         Some(_) => args.permissions.options().map(|(options, key)| (options, Some(key)))?,
         None => (Options::default(), None),

@@ -34,10 +34,6 @@ pub fn run(args: Args) -> Result<()> {
     let source = args.source.open()?;
     let folder = RunFolder::create(args.out, &source.recipe.name)?;
     let summary = train(&source, &args.source, &folder)?;
-    let image = folder.image();
-    if image.exists() {
-        note(format_args!("{} still holds an earlier model; export again to replace it.", image.display()));
-    }
     args.output.print(&summary, &summary)
 }
 

@@ -5,4 +5,4 @@ mod read;
 mod write;
 
 pub use read::read_onnx;
-pub use write::Exportable;
+pub use write::{Exportable, is_exported};

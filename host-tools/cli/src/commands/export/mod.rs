@@ -1,5 +1,6 @@
 //! `emberling export`.
 
+mod header;
 mod onnx;
 
 use std::fmt;
@@ -8,11 +9,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use emberling::{Layout, Precision};
 use emberling_firmware::Board;
-use emberling_model::{Export, Footprint, Model, WorstCase};
+use emberling_model::{Export, Footprint, Model, WorstCase, write_atomically};
 use serde::Serialize;
 
 use crate::arguments::destination::Destination;
 use crate::arguments::model::ModelArgs;
+use crate::factory::dated;
 use crate::output::Output;
 
 #[derive(clap::Args)]
@@ -22,7 +24,7 @@ pub struct Args {
     /// The board that will run the image. ONNX needs none
     #[arg(long)]
     board: Option<Board>,
-    /// The file to write: ONNX if its name ends in .onnx, and else an image
+    /// The file to write: ONNX if its name ends in .onnx, the image as a C array if it ends in .h, and else the image
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Keep BatchNorm as a step of its own. Needs --precision f32
@@ -46,7 +48,7 @@ struct Exported {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    if args.out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx")) {
+    if Destination::ONNX.names(&args.out) {
         return onnx::run(&args);
     }
     let Some(board) = args.board else {
@@ -54,7 +56,8 @@ pub fn run(args: Args) -> Result<()> {
         clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, message).exit()
     };
     let (model, precision, layout) = (args.model.load()?, args.model.precision, board.layout());
-    Destination::IMAGE.check(&args.out)?;
+    let is_header = Destination::HEADER.names(&args.out);
+    if is_header { Destination::HEADER.check(&args.out) } else { Destination::check_unsigned(&args.out) }?;
     let bytes = match &model {
         _ if args.unfolded => {
             let checkpoint = model.checkpoint().context("--unfolded needs a checkpoint, not an image")?;
@@ -64,6 +67,7 @@ pub fn run(args: Args) -> Result<()> {
         Model::Checkpoint(_) if args.force => precision.image(&model, layout)?,
         _ => precision.image_to_ship(&model, layout)?,
     };
+    let bytes = dated(bytes)?;
     let image = bytes.image();
     for (memory, needed, present) in
         [("flash", image.bytes().len(), board.flash_bytes()), ("RAM", image.ram_bytes(), board.ram_bytes())]
@@ -76,7 +80,11 @@ pub fn run(args: Args) -> Result<()> {
             present.unwrap_or_default()
         );
     }
-    bytes.save(&args.out)?;
+    if is_header {
+        write_atomically(&args.out, header::text(&image, &args.out).as_bytes())
+    } else {
+        bytes.save(&args.out)
+    }?;
     let exported = Exported {
         file: args.out.display().to_string(),
         board: board.name(),

@@ -7,6 +7,7 @@ use emberling_model::{Model, Network, write_atomically};
 use serde_json::json;
 
 use super::Args;
+use crate::arguments::destination::Destination;
 use crate::output::note;
 
 pub fn run(args: &Args) -> Result<()> {
@@ -14,6 +15,7 @@ pub fn run(args: &Args) -> Result<()> {
         args.model.precision.precision.is_none_or(|precision| precision == Precision::F32),
         "ONNX is written in f32; leave out --precision"
     );
+    Destination::ONNX.check(&args.out)?;
     match args.model.load()? {
         Model::Checkpoint(checkpoint) => {
             let (network, target, labels) = (&checkpoint.network, &checkpoint.target, &checkpoint.labels);

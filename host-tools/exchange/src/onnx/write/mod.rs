@@ -21,6 +21,16 @@ const DESCRIPTION: &str = "The input has a row for each record and the columns t
     are, dates as days since 1970-01-01, categories as the index of their level or -1 for another, and bytes as 0 to 255. \
     NaN is a missing value.";
 
+/// Whether `file` begins as [`Exportable::to_onnx`] has it, and so is no other program's model.
+pub fn is_exported(file: &[u8]) -> bool {
+    file.starts_with(&opening().encode_to_vec())
+}
+
+/// The fields that come first in the file.
+fn opening() -> Model {
+    Model { ir_version: IR_VERSION, producer_name: "emberling".to_owned(), ..Model::default() }
+}
+
 /// The parts of a model that an ONNX file holds.
 #[derive(Clone, Copy, Debug)]
 pub struct Exportable<'a> {
@@ -51,13 +61,12 @@ impl Exportable<'_> {
         self.add_layers(&mut builder, features);
         self.add_head(&mut builder);
         let model = Model {
-            ir_version: IR_VERSION,
-            producer_name: "emberling".to_owned(),
             producer_version: env!("CARGO_PKG_VERSION").to_owned(),
             doc_string: DESCRIPTION.to_owned(),
             graph: Some(builder.graph),
             opset_import: vec![OperatorSet { domain: String::new(), version: OPSET }],
             metadata_props: self.metadata(),
+            ..opening()
         };
         model.encode_to_vec()
     }
