@@ -5,6 +5,8 @@ mod runtime;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
 use tempfile::{TempDir, tempdir};
 
 use crate::harness::{self, Run, emberling, number, skip};
@@ -121,6 +123,78 @@ fn a_state_dict_finds_its_recipe_and_gets_everything() {
     assert!(number(&measured, "metrics.accuracy") > 0.9);
     let cost = emberling!("bench", checkpoint, "--board", "mps2-an386", "--data", data, "--rows", "2", "--json").json();
     assert!(number(&cost, "instructions.mean") > 0.0);
+}
+
+/// A state dict with two inputs, two hidden units and one output, its recipe, and a table whose `y` is what that network
+/// gives with `activation`, plus noise.
+fn state_dict(folder: &TempDir, activation: fn(f32) -> f32, rows: usize) -> [PathBuf; 2] {
+    let header = r#"{"0.weight": {"dtype": "F32", "shape": [2, 2], "data_offsets": [0, 16]},
+                     "2.weight": {"dtype": "F32", "shape": [1, 2], "data_offsets": [16, 24]}}"#;
+    let weights = [1.0, 0.5, -0.5, 1.0, 1.0, -0.7].map(f32::to_le_bytes);
+    let [model, table] = ["net.safetensors", "rows.csv"].map(|name| folder.path().join(name));
+    fs::write(&model, [&(header.len() as u64).to_le_bytes(), header.as_bytes(), weights.as_flattened()].concat())
+        .unwrap();
+    fs::write(model.with_extension("toml"), "target.column = 'y'\nnetwork.hidden = [2]").unwrap();
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let line = |_| {
+        let [a, b, noise]: [f32; 3] = std::array::from_fn(|_| random.random_range(-2.0..2.0));
+        format!("{a},{b},{}\n", activation(a + 0.5 * b) - 0.7 * activation(b - 0.5 * a) + 0.1 * noise)
+    };
+    fs::write(&table, format!("a,b,y\n{}", (0..rows).map(line).collect::<String>())).unwrap();
+    [model, table]
+}
+
+#[test]
+fn a_state_dict_is_imported_only_if_its_rows_or_its_user_speak_for_relu() {
+    let attempt = |activation: fn(f32) -> f32, rows, flags: &[&str]| {
+        let folder = tempdir().unwrap();
+        let [model, table] = state_dict(&folder, activation, rows);
+        import(&folder, &model, &table, flags).1
+    };
+    let relu = |x: f32| x.max(0.0);
+    assert!(number(&attempt(relu, 300, &[]).json(), "metrics.r2") > 0.95);
+    attempt(f32::tanh, 300, &[]).refused(&["tanh fits these rows better", "--activation relu"]);
+    attempt(|x| x / (1.0 + (-x).exp()), 300, &[]).refused(&["SiLU fits these rows better"]);
+    attempt(|x| x.max(0.2 * x), 300, &[]).refused(&["leaky ReLU fits these rows better"]);
+    attempt(relu, 50, &[]).refused(&["100 rows", "--activation relu"]);
+    attempt(relu, 50, &["--activation", "ReLU"]).json();
+    attempt(f32::tanh, 300, &["--activation", "tanh"]).refused(&["only networks with ReLU"]);
+}
+
+#[test]
+fn probabilities_stay_the_originals_unless_the_rows_are_said_to_be_new() {
+    let (folder, data, original) = (tempdir().unwrap(), fixture("pumps.csv"), expected(&fixture("sklearn_binary.csv")));
+    let shift = |flags: &[&str]| {
+        let flags = [&["--target", "fault", "--ignore", "grade,life"], flags].concat();
+        let (checkpoint, run) = import(&folder, &fixture("sklearn_binary.onnx"), &data, &flags);
+        run.json();
+        let found = score(&checkpoint, &data, "f32", "probability");
+        found.iter().zip(&original).map(|(found, original)| (found - original).abs()).fold(0.0, f32::max)
+    };
+    let (by_default, calibrated) = (shift(&[]), shift(&["--calibrate"]));
+    assert!(by_default <= 1e-4 && calibrated > 0.01, "{by_default} and {calibrated}");
+}
+
+#[test]
+fn an_import_that_int8_harms_ships_in_f32_with_or_without_a_target() {
+    let (folder, data) = (tempdir().unwrap(), fixture("pumps.csv"));
+    let (_, sound) = import(&folder, &fixture("sklearn_regression.onnx"), &data, &NO_TARGETS);
+    assert_eq!(sound.json()["precision"], "int8");
+
+    // The output is the small difference of two large inputs.
+    let header = r#"{"fc.weight": {"dtype": "F32", "shape": [1, 2], "data_offsets": [0, 8]}}"#;
+    let [model, table] = ["gap.safetensors", "gap.csv"].map(|name| folder.path().join(name));
+    let weights = [1.0, -1.0].map(f32::to_le_bytes);
+    fs::write(&model, [&(header.len() as u64).to_le_bytes(), header.as_bytes(), weights.as_flattened()].concat())
+        .unwrap();
+    fs::write(model.with_extension("toml"), "target.column = 'y'\nnetwork.hidden = []").unwrap();
+    let line = |row: u32| format!("{}.5,{}.5,{}\n", row * 37 % 900 + row % 3, row * 37 % 900, row % 3);
+    fs::write(&table, format!("a,b,y\n{}", (0..400).map(line).collect::<String>())).unwrap();
+    let (checkpoint, run) = import(&folder, &model, &table, &[]);
+    assert!(run.json()["precision"] == "f32" && number(&run.json(), "metrics.r2") > 0.999, "{}", run.stdout);
+    let graph = folder.path().join("gap.onnx");
+    emberling!("export", checkpoint, "--out", graph).text();
+    assert_eq!(import(&folder, &graph, &table, &["--ignore", "y"]).1.json()["precision"], "f32");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use emberling::Precision;
 use emberling_data::metrics::Metrics;
 use emberling_data::recipe::{Target, Task};
@@ -29,9 +29,12 @@ pub struct Args {
     /// The folder for model.ckpt [default: a new one under runs/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// The column with the true answers, for metrics, calibrated probabilities and learning
+    /// The column with the true answers, for metrics and learning
     #[arg(long, value_name = "COLUMN")]
     target: Option<String>,
+    /// Calibrate the probabilities on the table, whose rows the model must not have been trained on
+    #[arg(long)]
+    calibrate: bool,
     /// The kind of answer [default: found from the graph and the target column]
     #[arg(long)]
     task: Option<TaskArg>,
@@ -51,6 +54,9 @@ pub struct Args {
     /// [default for a state dict: NAME.toml or recipe.toml beside it]
     #[arg(long)]
     recipe: Option<PathBuf>,
+    /// The activation that a state dict was trained with [default: found from the table's true answers]
+    #[arg(long, value_name = "relu")]
+    activation: Option<String>,
     /// The epsilon of a state dict's BatchNorm layers
     #[arg(long, value_name = "E", default_value = "1e-5")]
     epsilon: f32,
@@ -75,6 +81,10 @@ struct Summary {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    if let Some(other) = args.activation.as_ref().filter(|name| !name.eq_ignore_ascii_case("relu")) {
+        bail!("only networks with ReLU can be imported, and {other} is another activation; train it with ReLU");
+    }
+    let (is_relu, are_rows_new) = (args.activation.is_some() || !args.is_state_dict(), args.calibrate);
     let recipe = args.recipe()?;
     let foreign = &args.foreign(recipe.as_ref())?;
     let columns = Columns { names: args.columns.clone(), ignore: args.ignore.clone(), bytes: args.normalize };
@@ -82,13 +92,15 @@ pub fn run(args: Args) -> Result<()> {
         Some(recipe) => {
             let source = Source::open(recipe.clone())?;
             let inputs = Inputs::of_recipe(recipe.inputs.clone(), &source, columns)?;
-            Import { foreign, table: &source.table, inputs, target: recipe.target.clone() }.run()?
+            Import { foreign, table: &source.table, inputs, target: recipe.target.clone(), is_relu, are_rows_new }
+                .run()?
         }
         None => {
             let path =
                 args.data.as_ref().context("the model must be calibrated on some rows; give them with --data")?;
             let table = &Table::read(path, Part::Test, &args.dialect.dialect())?;
-            Import { foreign, table, inputs: Inputs::Columns(columns), target: args.target(Target::default()) }.run()?
+            let (inputs, target) = (Inputs::Columns(columns), args.target(Target::default()));
+            Import { foreign, table, inputs, target, is_relu, are_rows_new }.run()?
         }
     };
 

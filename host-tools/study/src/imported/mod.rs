@@ -1,10 +1,12 @@
 //! From another framework's network to a checkpoint, calibrated on a table.
 
+mod activation;
 mod inputs;
 mod ranges;
 mod task;
 
 use emberling::{Plan, Precision};
+use emberling_data::Labelled;
 use emberling_data::features::standardize;
 use emberling_data::metrics::{Metrics, calibrate};
 use emberling_data::recipe::Target;
@@ -33,6 +35,11 @@ pub struct Import<'a> {
     pub inputs: Inputs<'a>,
     /// What its outputs mean. The column is empty if the table has no true answers.
     pub target: Target,
+    /// Whether the file or the user has said that the activation is ReLU. If not, the rows must show it.
+    pub is_relu: bool,
+    /// Whether the user has said that the network never saw these rows. Only then are its probabilities calibrated on
+    /// them: it does too well on its training rows, which would make it surer than it has reason to be.
+    pub are_rows_new: bool,
 }
 
 /// An imported model.
@@ -52,7 +59,7 @@ pub struct Imported {
 impl Import<'_> {
     /// Makes the checkpoint. In f32 it gives the foreign network's logits.
     pub fn run(self) -> Result<Imported> {
-        let Self { foreign, table, inputs, mut target } = self;
+        let Self { foreign, table, inputs, mut target, is_relu, are_rows_new } = self;
         let mut notes = Vec::new();
         let has_truth = !target.column.is_empty();
         if has_truth {
@@ -82,8 +89,29 @@ impl Import<'_> {
             provenance: Provenance { origin: Origin::Imported, data_digest: table.digest(), ..Provenance::default() },
         };
         let int8_error = checkpoint.layer_errors(Precision::Int8, &features.values)?.pop().unwrap_or_default();
+        let is_in_doubt = !is_relu && checkpoint.network.layers.len() > 1;
         let metrics = if has_truth {
-            Some(judge(&mut checkpoint, table, &target)?)
+            let labelled = target.read(table)?;
+            if labelled.rows.is_empty() {
+                return task::refuse(format!("no row has a value in the target column {:?}", target.column));
+            }
+            let draw = |most| -> Result<_> {
+                let rows = sample::rows(&labelled.rows, most);
+                Ok((standardize(&plan, table, &rows)?.values, labelled.targets.select(&rows)))
+            };
+            if is_in_doubt {
+                let (features, truth) = draw(activation::MOST_ROWS)?;
+                notes.push(activation::confirm_relu(&checkpoint.network, head, &features, &truth)?);
+            }
+            if are_rows_new {
+                let (features, truth) = draw(SAMPLE_ROWS)?;
+                checkpoint.head = calibrate(head, &emberling_train::outputs(&checkpoint.network, &features), &truth);
+            }
+            Some(judge(&mut checkpoint, table, &labelled)?)
+        } else if is_in_doubt {
+            return activation::in_doubt("without a target the rows cannot tell");
+        } else if are_rows_new {
+            return task::refuse("--calibrate needs the true answers; name their column with --target".to_owned());
         } else {
             record_quality(&mut checkpoint, table, &sample::rows(&rows, QUALITY_ROWS), None)?;
             None
@@ -93,17 +121,10 @@ impl Import<'_> {
     }
 }
 
-/// Calibrates the probabilities on the rows with a true answer, and measures each precision there.
-fn judge(checkpoint: &mut Checkpoint, table: &Table, target: &Target) -> Result<Metrics> {
-    let labelled = target.read(table)?;
-    if labelled.rows.is_empty() {
-        return task::refuse(format!("no row has a value in the target column {:?}", target.column));
-    }
+/// Measures each precision on the rows with a true answer, and gives the metrics of the default one.
+fn judge(checkpoint: &mut Checkpoint, table: &Table, labelled: &Labelled) -> Result<Metrics> {
     let rows = sample::rows(&labelled.rows, SAMPLE_ROWS);
     let truth = labelled.targets.select(&rows);
-    let features = standardize(&checkpoint.plan()?, table, &rows)?;
-    let outputs = emberling_train::outputs(&checkpoint.network, &features.values);
-    checkpoint.head = calibrate(checkpoint.head, &outputs, &truth);
     let few = sample::rows(&rows, QUALITY_ROWS);
     record_quality(checkpoint, table, &few, Some(&labelled.targets.select(&few)))?;
     let shipped = exported_outputs(checkpoint, checkpoint.default_precision(), table, &rows)?;
