@@ -1,11 +1,11 @@
-//! Why a foreign model could not be read.
+//! Why an imported model could not be read.
 
 use std::path::PathBuf;
 
 /// A result with this crate's error.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a foreign model could not be read.
+/// Why an imported model could not be read.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot import {}: {problem}", path.display())]
 pub struct Error {

@@ -1,4 +1,4 @@
-//! The most that a foreign file may ask for. Each is checked before the memory or the time is spent.
+//! The most that an imported file may ask for. Each is checked before the memory or the time is spent.
 
 /// The size of a model file.
 pub const FILE_MEGABYTES: u64 = 256;

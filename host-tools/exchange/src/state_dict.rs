@@ -9,7 +9,7 @@ use safetensors::{Dtype, SafeTensors};
 
 use crate::element::{Element, narrow};
 use crate::error::{Checked, ensure, quoted};
-use crate::{Foreign, Result, Scaling, file, limits};
+use crate::{ImportedModel, Result, Scaling, file, limits};
 
 const USE_ONNX: &str = "export the model as ONNX instead";
 
@@ -23,11 +23,11 @@ pub struct Architecture<'a> {
 }
 
 /// Reads a state dict, and checks it against `architecture`.
-pub fn read_state_dict(path: &Path, architecture: Architecture) -> Result<Foreign> {
+pub fn read_state_dict(path: &Path, architecture: Architecture) -> Result<ImportedModel> {
     file::load(path, |bytes| parse(bytes, architecture))
 }
 
-fn parse(bytes: &[u8], Architecture { hidden, batch_norm }: Architecture) -> Checked<Foreign> {
+fn parse(bytes: &[u8], Architecture { hidden, batch_norm }: Architecture) -> Checked<ImportedModel> {
     ensure!(
         bytes.first_chunk().is_some_and(|&length| u64::from_le_bytes(length) <= limits::HEADER_BYTES),
         "it is not a safetensors file, or its header is past the limit of 1 MB"
@@ -85,7 +85,7 @@ fn parse(bytes: &[u8], Architecture { hidden, batch_norm }: Architecture) -> Che
     let network = Network { layers };
     network.check().map_err(|cause| cause.to_string())?;
     let scaler = vec![Scaling::NONE; network.layers[0].inputs];
-    Ok(Foreign { scaler, fills: None, network, ending: None, labels: Vec::new() })
+    Ok(ImportedModel { scaler, fills: None, network, output_activation: None, labels: Vec::new() })
 }
 
 /// Modules of one shape would fit in either order, so their names have to tell.

@@ -1,11 +1,11 @@
 //! The order and the kinds of a state dict's modules, which only their names and shapes tell.
 
-use emberling_exchange::{Architecture, Foreign, read_onnx, read_state_dict};
+use emberling_exchange::{Architecture, ImportedModel, read_onnx, read_state_dict};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 
 /// Each tensor is filled with its place in `tensors`.
-fn read(tensors: &[(&str, &[usize])], hidden: &[usize]) -> Result<Foreign, String> {
+fn read(tensors: &[(&str, &[usize])], hidden: &[usize]) -> Result<ImportedModel, String> {
     let fill =
         |(place, (_, shape)): (usize, &(_, &[usize]))| (place as f32).to_le_bytes().repeat(shape.iter().product());
     let data: Vec<_> = tensors.iter().enumerate().map(fill).collect();

@@ -24,7 +24,7 @@ pub struct Report {
     /// The name of each class.
     pub classes: Vec<String>,
     /// Simpler models on the same test rows, the simplest first.
-    pub rivals: Vec<Rival>,
+    pub baselines: Vec<Baseline>,
     /// What looks wrong.
     pub findings: Vec<Finding>,
     /// Every epoch of training.
@@ -56,7 +56,7 @@ impl Report {
             precision: None,
             truth,
             classes: Vec::new(),
-            rivals: Vec::new(),
+            baselines: Vec::new(),
             findings: Vec::new(),
             history: Vec::new(),
             best_epoch: 0,
@@ -76,7 +76,7 @@ impl Report {
 
 /// A simpler model.
 #[derive(Clone, Debug)]
-pub struct Rival {
+pub struct Baseline {
     /// What to call it.
     pub name: String,
     /// Its figures on the test rows.

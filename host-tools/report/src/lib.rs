@@ -23,7 +23,7 @@ mod sections;
 use minijinja::value::{Serde, Value};
 use minijinja::{Environment, UndefinedBehavior};
 
-pub use content::{Finding, Importance, ImportanceMap, Quantization, Report, Rival, Search, Trial};
+pub use content::{Baseline, Finding, Importance, ImportanceMap, Quantization, Report, Search, Trial};
 
 /// Why a report could not be made.
 #[derive(Debug, thiserror::Error)]

@@ -4,7 +4,7 @@ use emberling::Head;
 use emberling_data::metrics::Metrics;
 use emberling_data::recipe::Retention;
 use emberling_data::{Epoch, Targets};
-use emberling_report::{Finding, Importance, ImportanceMap, Quantization, Report, Rival};
+use emberling_report::{Baseline, Finding, Importance, ImportanceMap, Quantization, Report};
 
 const BINARY: Head = Head::Binary { threshold: 0.0, slope: 1.0, offset: 0.0 };
 
@@ -33,7 +33,7 @@ fn filled((head, outputs, truth): (Head, Vec<f32>, Targets), text: &str, number:
     let report = Report {
         name: text(),
         classes: vec![text(); 3],
-        rivals: vec![Rival { name: text(), metrics: Metrics::baseline(&truth, &truth), caveat: Some(text()) }],
+        baselines: vec![Baseline { name: text(), metrics: Metrics::baseline(&truth, &truth), caveat: Some(text()) }],
         findings: vec![Finding { kind: text(), message: text(), remedy: text() }],
         history: vec![epoch, Epoch { number: 2, ..epoch }],
         best_epoch: 2,

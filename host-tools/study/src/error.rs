@@ -21,11 +21,11 @@ pub enum Error {
     Runtime(#[from] emberling::Error),
     /// The boosted trees cannot be fitted.
     #[error("cannot fit the boosted trees: {0}")]
-    Trees(#[from] crate::rivals::Error),
+    Trees(#[from] crate::baselines::Error),
     /// No model keeps the budget of a search.
     #[error("no model fits: {0}")]
     Budget(String),
-    /// A foreign network does not fit its table or its task.
+    /// An imported network does not fit its table or its task.
     #[error("{0}")]
     Import(String),
     /// The report cannot be made.

@@ -18,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod baselines;
 mod checkpoint;
 pub mod cv;
 mod derived;
@@ -27,7 +28,6 @@ pub mod fit;
 pub mod imported;
 mod quality;
 pub mod review;
-pub mod rivals;
 mod run;
 mod sample;
 

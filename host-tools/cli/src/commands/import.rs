@@ -8,7 +8,7 @@ use emberling::Precision;
 use emberling_data::metrics::Metrics;
 use emberling_data::recipe::{Target, Task};
 use emberling_data::{Recipe, Source};
-use emberling_exchange::{Architecture, Foreign, Scaling, read_onnx, read_state_dict};
+use emberling_exchange::{Architecture, ImportedModel, Scaling, read_onnx, read_state_dict};
 use emberling_model::Quality;
 use emberling_study::imported::{Columns, Import, Imported, Inputs};
 use emberling_table::{Part, Table};
@@ -86,13 +86,13 @@ pub fn run(args: Args) -> Result<()> {
     }
     let (is_relu, are_rows_new) = (args.activation.is_some() || !args.is_state_dict(), args.calibrate);
     let recipe = args.recipe()?;
-    let foreign = &args.foreign(recipe.as_ref())?;
+    let model = &args.model(recipe.as_ref())?;
     let columns = Columns { names: args.columns.clone(), ignore: args.ignore.clone(), bytes: args.normalize };
     let imported = match &recipe {
         Some(recipe) => {
             let source = Source::open(recipe.clone())?;
             let inputs = Inputs::of_recipe(recipe.inputs.clone(), &source, columns)?;
-            Import { foreign, table: &source.table, inputs, target: recipe.target.clone(), is_relu, are_rows_new }
+            Import { model, table: &source.table, inputs, target: recipe.target.clone(), is_relu, are_rows_new }
                 .run()?
         }
         None => {
@@ -100,7 +100,7 @@ pub fn run(args: Args) -> Result<()> {
                 args.data.as_ref().context("the model must be calibrated on some rows; give them with --data")?;
             let table = &Table::read(path, Part::Test, &args.dialect.dialect())?;
             let (inputs, target) = (Inputs::Columns(columns), args.target(Target::default()));
-            Import { foreign, table, inputs, target, is_relu, are_rows_new }.run()?
+            Import { model, table, inputs, target, is_relu, are_rows_new }.run()?
         }
     };
 
@@ -157,7 +157,7 @@ impl Args {
         }
     }
 
-    fn foreign(&self, recipe: Option<&Recipe>) -> Result<Foreign> {
+    fn model(&self, recipe: Option<&Recipe>) -> Result<ImportedModel> {
         if !self.is_state_dict() {
             return Ok(read_onnx(&self.file)?);
         }

@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use emberling_exchange::{Architecture, Foreign, read_onnx, read_state_dict};
+use emberling_exchange::{Architecture, ImportedModel, read_onnx, read_state_dict};
 
 use super::protobuf::{self, integer, nested};
 use crate::Target;
@@ -79,11 +79,11 @@ fn run(input: &[u8]) -> bool {
 }
 
 /// What the rest of an import counts on.
-fn check(foreign: &Foreign) {
-    foreign.network.check().unwrap();
-    let widths = foreign.unscaled().widths();
-    assert_eq!(foreign.scaler.len(), widths[0]);
-    assert!(foreign.scaler.iter().all(|each| each.mean.is_finite() && each.scale.is_finite() && each.scale != 0.0));
-    assert!(foreign.fills.iter().all(|fills| fills.len() == widths[0]));
-    assert!(foreign.labels.is_empty() || foreign.labels.len() == widths[widths.len() - 1].max(2));
+fn check(imported: &ImportedModel) {
+    imported.network.check().unwrap();
+    let widths = imported.unscaled().widths();
+    assert_eq!(imported.scaler.len(), widths[0]);
+    assert!(imported.scaler.iter().all(|each| each.mean.is_finite() && each.scale.is_finite() && each.scale != 0.0));
+    assert!(imported.fills.iter().all(|fills| fills.len() == widths[0]));
+    assert!(imported.labels.is_empty() || imported.labels.len() == widths[widths.len() - 1].max(2));
 }

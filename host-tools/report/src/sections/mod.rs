@@ -60,7 +60,7 @@ impl<'a> Page<'a> {
             test_rows: whole(report.truth.rows() as f64),
             precision: report.precision.map(emberling::Precision::name),
             findings: &report.findings,
-            scores: scores::Scores::new(&metrics, &report.rivals),
+            scores: scores::Scores::new(&metrics, &report.baselines),
             confusion: metrics.confusion().map(|confusion| confusion::Matrix::new(report, confusion)),
             predictions,
             retention,

@@ -3,7 +3,7 @@
 use emberling_data::metrics::{Metrics, figure, lower_is_better, title};
 use serde::Serialize;
 
-use crate::Rival;
+use crate::Baseline;
 
 const HEADLINES: usize = 4;
 
@@ -29,7 +29,7 @@ struct Model {
 }
 
 impl Scores {
-    pub fn new(network: &Metrics, rivals: &[Rival]) -> Self {
+    pub fn new(network: &Metrics, baselines: &[Baseline]) -> Self {
         let model = |name: &str, metrics: &Metrics, caveat: Option<String>| Model {
             name: name.to_owned(),
             caveat,
@@ -37,11 +37,12 @@ impl Scores {
         };
         let metric =
             |(name, _)| Metric { title: title(name), meaning: meaning(name), lower_is_better: lower_is_better(name) };
-        let rivals = rivals.iter().map(|rival| model(&rival.name, &rival.metrics, rival.caveat.clone()));
+        let baselines =
+            baselines.iter().map(|baseline| model(&baseline.name, &baseline.metrics, baseline.caveat.clone()));
         Self {
             metrics: network.named().into_iter().map(metric).collect(),
             headlines: HEADLINES,
-            models: [model("This network", network, None)].into_iter().chain(rivals).collect(),
+            models: [model("This network", network, None)].into_iter().chain(baselines).collect(),
         }
     }
 }

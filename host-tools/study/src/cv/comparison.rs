@@ -9,8 +9,8 @@ use serde::{Serialize, Serializer};
 
 use super::{Estimate, Fold, Rounds};
 use crate::Result;
+use crate::baselines::Baseline;
 use crate::findings::{Finding, Kind};
-use crate::rivals::Rival;
 
 /// How the network compares with simpler models.
 #[derive(Clone, Debug, Serialize)]
@@ -90,8 +90,8 @@ impl Comparison {
             verdict: None,
         };
         let network = contender("mlp", "the network", folds.iter().map(|fold| fold.network.main().1).collect());
-        let against = |(place, rival): (usize, Rival)| {
-            let scores: Vec<f64> = folds.iter().map(|fold| fold.rivals[place].main().1).collect();
+        let against = |(place, baseline): (usize, Baseline)| {
+            let scores: Vec<f64> = folds.iter().map(|fold| fold.baselines[place].main().1).collect();
             let differences: Vec<f64> = network.scores.iter().zip(&scores).map(|(own, other)| own - other).collect();
             let difference = Estimate::of(&differences, rounds.folds);
             let verdict = match difference.mean {
@@ -100,10 +100,10 @@ impl Comparison {
                 mean if (mean < 0.0) == lower_is_better(metric) => Verdict::MlpBetter,
                 _ => Verdict::MlpWorse,
             };
-            let alone = contender(rival.key(), rival.title(&source.labelled.targets), scores);
+            let alone = contender(baseline.key(), baseline.title(&source.labelled.targets), scores);
             Contender { difference: Some(difference), verdict: Some(verdict), ..alone }
         };
-        let mut models: Vec<Contender> = Rival::ALL.into_iter().enumerate().map(against).collect();
+        let mut models: Vec<Contender> = Baseline::ALL.into_iter().enumerate().map(against).collect();
         models.push(network);
 
         let mut findings = common_findings(&folds);

@@ -6,16 +6,16 @@ use emberling_data::metrics::Metrics;
 use emberling_data::{Prepared, Source, Split};
 use emberling_train::{Backend, Job};
 
+use crate::baselines::Baseline;
 use crate::findings::Finding;
-use crate::rivals::Rival;
 use crate::{Result, Start};
 
 /// What one held-out fold showed.
 pub struct Fold {
     /// Those of its default export.
     pub network: Metrics,
-    /// In the order of [`Rival::ALL`].
-    pub rivals: Vec<Metrics>,
+    /// In the order of [`Baseline::ALL`].
+    pub baselines: Vec<Metrics>,
     pub findings: Vec<Finding>,
 }
 
@@ -35,10 +35,10 @@ impl Fold {
         }
 
         let (Prepared { train, validation, head, .. }, test) = (&run.prepared, &run.test);
-        let rival = |rival: Rival| {
-            Ok(Metrics::measure(*head, &rival.outputs(train, validation, &test.features, seed)?, &test.truth))
+        let baseline = |baseline: Baseline| {
+            Ok(Metrics::measure(*head, &baseline.outputs(train, validation, &test.features, seed)?, &test.truth))
         };
-        let rivals = Rival::ALL.into_iter().map(rival).collect::<Result<_>>()?;
-        Ok(Some(Self { findings: run.findings(), network: run.metrics, rivals }))
+        let baselines = Baseline::ALL.into_iter().map(baseline).collect::<Result<_>>()?;
+        Ok(Some(Self { findings: run.findings(), network: run.metrics, baselines }))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use emberling_data::{Log, Targets};
 
 use super::{Finding, Kind, percent};
-use crate::rivals::as_numbers;
+use crate::baselines::as_numbers;
 
 /// Fewer related rows than this move no metric by much.
 const TOLERATED_RELATIVES: f64 = 0.05;

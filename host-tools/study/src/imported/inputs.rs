@@ -1,10 +1,10 @@
-//! Connecting a table's columns to a foreign network's inputs.
+//! Connecting a table's columns to an imported network's inputs.
 
 use emberling::plan::{Kind, Vector};
 use emberling_data::Source;
 use emberling_data::features::{FeaturePlan, PlanBuilder};
 use emberling_data::recipe::{self, InputColumn, InputKind};
-use emberling_exchange::{Foreign, Scaling};
+use emberling_exchange::{ImportedModel, Scaling};
 use emberling_model::Network;
 use emberling_table::{ColumnType, Table};
 
@@ -12,7 +12,7 @@ use super::ranges;
 use super::task::refuse;
 use crate::Result;
 
-/// How rows become a foreign network's inputs.
+/// How rows become an imported network's inputs.
 pub enum Inputs<'a> {
     /// Each column is one input, as it is.
     Columns(Columns),
@@ -40,7 +40,7 @@ pub(super) struct Wiring {
 }
 
 impl<'a> Inputs<'a> {
-    /// What a recipe's `stated` inputs mean for a foreign network: its features, unless it only chooses among `columns`.
+    /// What a recipe's `stated` inputs mean for an imported network: its features, unless it only chooses among `columns`.
     pub fn of_recipe(stated: recipe::Inputs, source: &'a Source, mut columns: Columns) -> Result<Self> {
         let are_numbers = |listed: &Vec<InputColumn>| listed.iter().all(|column| column.kind == InputKind::Number);
         if stated.features.is_none()
@@ -60,7 +60,7 @@ impl<'a> Inputs<'a> {
 
     pub(super) fn wire(
         self,
-        foreign: &Foreign,
+        model: &ImportedModel,
         table: &Table,
         rows: &[u32],
         target: &str,
@@ -68,9 +68,9 @@ impl<'a> Inputs<'a> {
     ) -> Result<Wiring> {
         let columns = match self {
             Self::Columns(columns) => columns,
-            Self::Features(source) => return features(foreign, source),
+            Self::Features(source) => return features(model, source),
         };
-        let (chosen, names) = (columns.choose(table, target, foreign.scaler.len())?, table.names());
+        let (chosen, names) = (columns.choose(table, target, model.scaler.len())?, table.names());
         let is_id =
             |&at: &usize| table.column_type(at) == ColumnType::Id && !chosen.contains(&at) && names[at] != target;
         let id_column = (0..names.len()).find(is_id).map(|at| names[at].clone());
@@ -84,29 +84,29 @@ impl<'a> Inputs<'a> {
             });
             let column = builder.column(&names[chosen[0]], Kind::Bytes, &[], length as u16, 0.0);
             builder.vectors.push(Vector { column, mean, scale });
-            (Vec::new(), foreign.unscaled())
+            (Vec::new(), model.unscaled())
         } else if columns.bytes.is_some() {
             return refuse("--normalize is for the bytes of IDX images, and this table has none".to_owned());
         } else {
             let mut values = Vec::new();
             for (input, &column) in chosen.iter().enumerate() {
-                let (fill, filled) = filled(foreign, input, &table.numbers(column)?, rows);
+                let (fill, filled) = filled(model, input, &table.numbers(column)?, rows);
                 builder.column(&names[column], Kind::Number, &[], 0, fill);
                 values.push(filled);
             }
-            builder.features = ranges::features(foreign, values);
-            (chosen.iter().map(|&column| names[column].clone()).collect(), foreign.network.clone())
+            builder.features = ranges::features(model, values);
+            (chosen.iter().map(|&column| names[column].clone()).collect(), model.network.clone())
         };
         Ok(Wiring { plan: builder.to_bytes(table)?, names, id_column, network })
     }
 }
 
 /// What stands in for a missing `input`, and its values in `rows` with that filled in, in no particular order.
-fn filled(foreign: &Foreign, input: usize, numbers: &[f32], rows: &[u32]) -> (f32, Vec<f32>) {
+fn filled(model: &ImportedModel, input: usize, numbers: &[f32], rows: &[u32]) -> (f32, Vec<f32>) {
     let mut values: Vec<f32> = rows.iter().map(|&row| numbers[row as usize]).filter(|value| !value.is_nan()).collect();
     values.sort_unstable_by(f32::total_cmp);
-    let stated = foreign.fills.as_ref().map(|fills| fills[input]).filter(|fill| fill.is_finite());
-    let fill = stated.or(values.get(values.len() / 2).copied()).unwrap_or(foreign.scaler[input].mean);
+    let stated = model.fills.as_ref().map(|fills| fills[input]).filter(|fill| fill.is_finite());
+    let fill = stated.or(values.get(values.len() / 2).copied()).unwrap_or(model.scaler[input].mean);
     values.resize(rows.len(), fill);
     (fill, values)
 }
@@ -147,14 +147,14 @@ impl Columns {
     }
 }
 
-fn features(foreign: &Foreign, source: &Source) -> Result<Wiring> {
+fn features(model: &ImportedModel, source: &Source) -> Result<Wiring> {
     let train = source.split(source.recipe.seed)?.train;
     let plan = FeaturePlan::fit_keeping_constants(&source.table, &source.recipe.inputs, &train)?;
-    let (found, width) = (plan.plan()?.width(), foreign.scaler.len());
+    let (found, width) = (plan.plan()?.width(), model.scaler.len());
     if found != width {
         let notes = plan.notes.join(" ");
         return refuse(format!("the recipe would put {found} features into a {width}-input net. {notes}"));
     }
     let id_column = source.recipe.data.id.clone();
-    Ok(Wiring { plan: plan.bytes, names: plan.names, id_column, network: foreign.unscaled() })
+    Ok(Wiring { plan: plan.bytes, names: plan.names, id_column, network: model.unscaled() })
 }

@@ -10,7 +10,7 @@ use emberling_data::Labelled;
 use emberling_data::features::standardize;
 use emberling_data::metrics::{Metrics, calibrate};
 use emberling_data::recipe::Target;
-use emberling_exchange::Foreign;
+use emberling_exchange::ImportedModel;
 use emberling_model::{Calibration, Checkpoint, Origin, Provenance};
 use emberling_table::Table;
 
@@ -25,10 +25,10 @@ const SAMPLE_ROWS: usize = 20_000;
 /// With fewer rows than this, new ones often lie outside the ranges that were seen.
 const FEW_ROWS: usize = 200;
 
-/// A foreign network, and what is known about its use.
+/// An imported network, and what is known about its use.
 pub struct Import<'a> {
     /// The network.
-    pub foreign: &'a Foreign,
+    pub model: &'a ImportedModel,
     /// Rows like those that it will score.
     pub table: &'a Table,
     /// How they become its inputs.
@@ -57,17 +57,17 @@ pub struct Imported {
 }
 
 impl Import<'_> {
-    /// Makes the checkpoint. In f32 it gives the foreign network's logits.
+    /// Makes the checkpoint. In f32 it gives the imported network's logits.
     pub fn run(self) -> Result<Imported> {
-        let Self { foreign, table, inputs, mut target, is_relu, are_rows_new } = self;
+        let Self { model, table, inputs, mut target, is_relu, are_rows_new } = self;
         let mut notes = Vec::new();
         let has_truth = !target.column.is_empty();
         if has_truth {
             target.column = table.names()[table.find(&target.column)?].clone();
         }
         let rows = sample::rows(&Vec::from_iter(0..table.rows() as u32), SAMPLE_ROWS);
-        let wiring = inputs.wire(foreign, table, &rows, &target.column, &mut notes)?;
-        let head = task::decide(foreign, table, &mut target, &mut notes)?;
+        let wiring = inputs.wire(model, table, &rows, &target.column, &mut notes)?;
+        let head = task::decide(model, table, &mut target, &mut notes)?;
         if rows.len() < FEW_ROWS {
             notes.push(format!("Only {} rows set the integer ranges; a few hundred or more are safer.", rows.len()));
         }

@@ -2,13 +2,13 @@
 
 use emberling::plan::Feature;
 use emberling_data::features::fit_feature;
-use emberling_exchange::{Foreign, Scaling};
+use emberling_exchange::{ImportedModel, Scaling};
 
 /// One feature for each input, from its values in the calibration rows.
-pub(super) fn features(foreign: &Foreign, values: Vec<Vec<f32>>) -> Vec<Feature> {
+pub(super) fn features(model: &ImportedModel, values: Vec<Vec<f32>>) -> Vec<Feature> {
     let firsts: Vec<f32> = values.iter().map(|values| values[0]).collect();
     let fitted: Vec<Option<Feature>> = values.into_iter().map(|values| fit_feature(0, values, false)).collect();
-    let influences = influences(foreign);
+    let influences = influences(model);
     let mut per_code: Vec<f32> =
         fitted.iter().zip(&influences).filter_map(|(fit, influence)| Some(influence / (*fit)?.gain.abs())).collect();
     per_code.sort_unstable_by(f32::total_cmp);
@@ -27,12 +27,12 @@ pub(super) fn features(foreign: &Foreign, values: Vec<Vec<f32>>) -> Vec<Feature>
         let (origin, gain) = fitted[input].map_or_else(|| guess(input), |fit| (fit.origin, fit.gain));
         Feature { slot: input as u16, low: f32::MIN, high: f32::MAX, mean, scale, origin, gain }
     };
-    foreign.scaler.iter().enumerate().map(feature).collect()
+    model.scaler.iter().enumerate().map(feature).collect()
 }
 
 /// How far one more in each raw input moves the first layer's outputs.
-fn influences(foreign: &Foreign) -> Vec<f32> {
-    let first = &foreign.unscaled().folded().layers[0];
+fn influences(model: &ImportedModel) -> Vec<f32> {
+    let first = &model.unscaled().folded().layers[0];
     let length = |input| first.weights.iter().skip(input).step_by(first.inputs).fold(0.0, |sum: f32, &w| sum.hypot(w));
     (0..first.inputs).map(length).collect()
 }

@@ -1,8 +1,8 @@
-//! Deciding what a foreign network's outputs mean.
+//! Deciding what an imported network's outputs mean.
 
 use emberling::Head;
 use emberling_data::recipe::{Target, Task};
-use emberling_exchange::{Ending, Foreign};
+use emberling_exchange::{ImportedModel, OutputActivation};
 use emberling_table::{Table, match_level};
 
 use crate::{Error, Result};
@@ -12,18 +12,27 @@ pub(super) fn refuse<T>(problem: String) -> Result<T> {
 }
 
 /// Fills in the task and the classes of `target`, from the graph and then from the table.
-pub(super) fn decide(foreign: &Foreign, table: &Table, target: &mut Target, notes: &mut Vec<String>) -> Result<Head> {
-    let outputs = foreign.network.widths().pop().unwrap_or_default();
+pub(super) fn decide(
+    model: &ImportedModel,
+    table: &Table,
+    target: &mut Target,
+    notes: &mut Vec<String>,
+) -> Result<Head> {
+    let outputs = model.network.widths().pop().unwrap_or_default();
     let found =
         if target.column.is_empty() { None } else { Some(table.categories(table.find(&target.column)?).levels) };
-    if target.classes.is_none() && !foreign.labels.is_empty() {
-        target.classes = Some(foreign.labels.clone());
+    if target.classes.is_none() && !model.labels.is_empty() {
+        target.classes = Some(model.labels.clone());
     }
-    let has_classes = foreign.ending.is_some() || target.classes.is_some();
+    let has_classes = model.output_activation.is_some() || target.classes.is_some();
     let task = match (target.task, &found) {
         (Some(Task::Binary), _) if outputs == 2 => Task::Classes,
         (Some(task), _) => task,
-        (None, None) if outputs > 1 && foreign.ending == Some(Ending::Sigmoid) && target.classes.is_none() => {
+        (None, None)
+            if outputs > 1
+                && model.output_activation == Some(OutputActivation::Sigmoid)
+                && target.classes.is_none() =>
+        {
             notes.push(format!("The outputs are the {outputs} logits before the final Sigmoid."));
             return Ok(Head::Raw);
         }

@@ -8,18 +8,18 @@ use emberling_train::Stop;
 use rayon::prelude::*;
 
 use super::importance;
+use crate::baselines::Baseline;
 use crate::findings::Finding;
 use crate::fit::{Fitted, Trial};
-use crate::rivals::Rival;
 use crate::{Result, Run, sample};
 
 /// The linear model and the trees learn from no more than this many rows, times inputs, times outputs.
-const RIVAL_WORK: usize = 800_000;
-const MOST_RIVAL_ROWS: usize = 10_000;
+const BASELINE_WORK: usize = 800_000;
+const MOST_BASELINE_ROWS: usize = 10_000;
 /// On a smaller sample they would lose for want of rows, so they are left to `cv`.
-const FEWEST_RIVAL_ROWS: usize = 1_000;
+const FEWEST_BASELINE_ROWS: usize = 1_000;
 /// So they are if they would have to give more test outputs than this, each from hundreds of trees.
-const MOST_RIVAL_OUTPUTS: usize = 500_000;
+const MOST_BASELINE_OUTPUTS: usize = 500_000;
 const QUANTIZED_ROWS: usize = 500;
 
 /// The text of `report.html`.
@@ -45,11 +45,11 @@ fn content(run: &Run, findings: &[Finding]) -> Result<Report> {
         message: finding.message.clone(),
         remedy: finding.remedy.to_owned(),
     };
-    let (rivals, importance) = rayon::join(|| rivals(run), || importance::measure(run));
+    let (baselines, importance) = rayon::join(|| baselines(run), || importance::measure(run));
     Ok(Report {
         name: run.source.recipe.name.clone(),
         classes: run.source.classes().to_vec(),
-        rivals: rivals?,
+        baselines: baselines?,
         findings: findings.iter().map(finding).collect(),
         history: run.trained.history.clone(),
         best_epoch: run.trained.best_epoch,
@@ -63,16 +63,16 @@ fn content(run: &Run, findings: &[Finding]) -> Result<Report> {
     })
 }
 
-fn rivals(run: &Run) -> Result<Vec<emberling_report::Rival>> {
+fn baselines(run: &Run) -> Result<Vec<emberling_report::Baseline>> {
     let (all, truth) = (&run.prepared.train, &run.test.truth);
-    let entry = |rival: Rival, metrics, caveat| {
-        let title = rival.title(truth);
-        emberling_report::Rival { name: title[..1].to_uppercase() + &title[1..], metrics, caveat }
+    let entry = |baseline: Baseline, metrics, caveat| {
+        let title = baseline.title(truth);
+        emberling_report::Baseline { name: title[..1].to_uppercase() + &title[1..], metrics, caveat }
     };
-    let baseline = entry(Rival::Baseline, run.baseline.clone(), None);
-    let rows = (RIVAL_WORK / (all.width * truth.outputs())).min(MOST_RIVAL_ROWS);
-    if rows < all.rows().min(FEWEST_RIVAL_ROWS) || run.outputs.len() > MOST_RIVAL_OUTPUTS {
-        return Ok(vec![baseline]);
+    let constant = entry(Baseline::Constant, run.baseline.clone(), None);
+    let rows = (BASELINE_WORK / (all.width * truth.outputs())).min(MOST_BASELINE_ROWS);
+    if rows < all.rows().min(FEWEST_BASELINE_ROWS) || run.outputs.len() > MOST_BASELINE_OUTPUTS {
+        return Ok(vec![constant]);
     }
 
     let train = Train::new(sample::examples(all, rows));
@@ -85,11 +85,11 @@ fn rivals(run: &Run) -> Result<Vec<emberling_report::Rival>> {
         }
         other => other,
     };
-    let fitted = [Rival::Linear, Rival::BoostedTrees].into_par_iter().map(|rival| {
-        let outputs = rival.outputs(&train, &validation, &run.test.features, run.source.recipe.seed)?;
-        Ok(entry(rival, Metrics::measure(head, &outputs, truth), caveat.clone()))
+    let fitted = [Baseline::Linear, Baseline::BoostedTrees].into_par_iter().map(|baseline| {
+        let outputs = baseline.outputs(&train, &validation, &run.test.features, run.source.recipe.seed)?;
+        Ok(entry(baseline, Metrics::measure(head, &outputs, truth), caveat.clone()))
     });
-    Ok([vec![baseline], fitted.collect::<Result<_>>()?].concat())
+    Ok([vec![constant], fitted.collect::<Result<_>>()?].concat())
 }
 
 fn quantization(run: &Run) -> Result<Vec<Quantization>> {

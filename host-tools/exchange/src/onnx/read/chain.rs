@@ -5,7 +5,7 @@ use emberling_model::{BatchNorm, Layer, Network};
 
 use super::constant::Budget;
 use crate::error::{Checked, ensure};
-use crate::foreign::{Line, fold_before};
+use crate::imported_model::{Line, fold_before};
 use crate::{Scaling, limits};
 
 /// The network so far.

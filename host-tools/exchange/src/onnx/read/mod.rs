@@ -22,18 +22,18 @@ use self::order::describe;
 use self::value::{Rows, Value};
 use super::proto::{Graph, Model, Node, ValueInfo};
 use crate::error::{Checked, ensure, quoted};
-use crate::{Foreign, Result, file};
+use crate::{ImportedModel, Result, file};
 
 /// Before this, broadcasting and training mode had other rules.
 const OLDEST_OPSET: i64 = 7;
 
 /// Reads a multilayer perceptron from an ONNX file, and from the data files in its folder.
-pub fn read_onnx(path: &Path) -> Result<Foreign> {
+pub fn read_onnx(path: &Path) -> Result<ImportedModel> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     file::load(path, |bytes| parse(bytes, folder))
 }
 
-fn parse(bytes: &[u8], folder: &Path) -> Checked<Foreign> {
+fn parse(bytes: &[u8], folder: &Path) -> Checked<ImportedModel> {
     ensure!(!bytes.starts_with(b"PK\x03\x04"), "it is a zip archive, as .pt and .keras files are; export it as ONNX");
     census::check(bytes)?;
     let model = Model::decode(bytes).map_err(|_| census::DAMAGED)?;

@@ -10,9 +10,9 @@ use super::value::{Rows, Stage, Value};
 use super::{folding, shape};
 use crate::element::narrow;
 use crate::error::{Checked, ensure};
-use crate::foreign::Line;
+use crate::imported_model::Line;
 use crate::onnx::proto::{Node, Tensor};
-use crate::{Ending, Foreign};
+use crate::{ImportedModel, OutputActivation};
 
 const STANDARD: &str = "Add ArgMax BatchNormalization Cast Concat Constant Div Dropout Flatten Gather Gemm Identity IsNaN \
     LogSoftmax MatMul Max Mul Reciprocal Relu Reshape Shape Sigmoid Slice Softmax Sqrt Squeeze Sub Transpose Unsqueeze Where";
@@ -39,7 +39,7 @@ pub(super) struct Tracer<'a> {
     chain: Chain,
     step: usize,
     fills: Option<Vec<f32>>,
-    ending: Option<Ending>,
+    output_activation: Option<OutputActivation>,
     /// Whether an `ArgMax` has picked a class, and whether that has been looked up in a list of names.
     is_picked: bool,
     is_named: bool,
@@ -57,7 +57,7 @@ impl<'a> Tracer<'a> {
             chain,
             step: 0,
             fills: None,
-            ending: None,
+            output_activation: None,
             is_picked: false,
             is_named: false,
             labels,
@@ -76,12 +76,18 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    pub fn finish(self) -> Checked<Foreign> {
-        let Self { chain, fills, ending, is_picked, labels, .. } = self;
+    pub fn finish(self) -> Checked<ImportedModel> {
+        let Self { chain, fills, output_activation, is_picked, labels, .. } = self;
         let (named, classes) = (labels.len(), chain.width().max(2));
         ensure!(named == 0 || named == classes, "it names {named} classes, but predicts {classes}");
         let (scaler, network) = chain.finish()?;
-        Ok(Foreign { scaler, fills, network, ending: ending.or(is_picked.then_some(Ending::Softmax)), labels })
+        Ok(ImportedModel {
+            scaler,
+            fills,
+            network,
+            output_activation: output_activation.or(is_picked.then_some(OutputActivation::Softmax)),
+            labels,
+        })
     }
 
     /// The first output of `node`.
@@ -158,8 +164,10 @@ impl<'a> Tracer<'a> {
     /// Adds a step to the network. `rows` is the node's input number `place`, and `constants` are the others.
     fn extend(&mut self, node: &Node, mut rows: Rows, place: usize, constants: &[&Constant]) -> Checked<Rows> {
         let (operator, width) = (node.op_type.as_str(), self.chain.width());
-        let (is_ending, has_ended) =
-            (matches!(operator, "Sigmoid" | "Softmax" | "LogSoftmax"), self.ending.is_some() || self.is_picked);
+        let (is_ending, has_ended) = (
+            matches!(operator, "Sigmoid" | "Softmax" | "LogSoftmax"),
+            self.output_activation.is_some() || self.is_picked,
+        );
         ensure!(
             rows.stage == Stage::Network,
             "it comes after a Sigmoid or Softmax, which may only end the network; {REMEDY}"
@@ -198,13 +206,13 @@ impl<'a> Tracer<'a> {
                 self.chain.normalize(BatchNorm { scale, shift, mean, variance, epsilon: node.float("epsilon", 1e-5) });
             }
             ("Relu", 0, []) => self.chain.rectify()?,
-            ("Sigmoid", 0, []) => return self.end(rows, Ending::Sigmoid),
+            ("Sigmoid", 0, []) => return self.end(rows, OutputActivation::Sigmoid),
             ("Softmax" | "LogSoftmax", 0, []) => {
                 // Before opset 13 the input was flattened at the axis, which was 1 by default.
                 let is_old = self.opset < 13;
                 rows.check_axis(node.int("axis", if is_old { 1 } else { -1 }), width, is_old)?;
                 ensure!(width > 1, "over one value it always gives 1; end the network with a Sigmoid");
-                return self.end(rows, Ending::Softmax);
+                return self.end(rows, OutputActivation::Softmax);
             }
             _ => return Err(format!("it is not supported here; {REMEDY}")),
         }
@@ -212,8 +220,11 @@ impl<'a> Tracer<'a> {
         Ok(Rows { step: self.step, ..rows })
     }
 
-    fn end(&mut self, rows: Rows, ending: Ending) -> Checked<Rows> {
-        ensure!(*self.ending.get_or_insert(ending) == ending, "the network ends in both a Sigmoid and a Softmax");
+    fn end(&mut self, rows: Rows, output_activation: OutputActivation) -> Checked<Rows> {
+        ensure!(
+            *self.output_activation.get_or_insert(output_activation) == output_activation,
+            "the network ends in both a Sigmoid and a Softmax"
+        );
         Ok(Rows { stage: Stage::Probabilities, ..rows })
     }
 

@@ -3,7 +3,7 @@
 use half::{bf16, f16};
 
 use super::*;
-use crate::Ending;
+use crate::OutputActivation;
 use crate::onnx::proto::data_type;
 
 const UINT8: i32 = 2;
@@ -86,15 +86,21 @@ fn tensors_come_in_each_type_and_encoding() {
 
 #[test]
 fn softmax_must_run_over_one_row() {
-    let ending = |opset, axis: Option<i64>| {
+    let output_activation = |opset, axis: Option<i64>| {
         let mut nodes = nodes(&["a = MatMul x w", "b = Reshape a s", "y = Softmax b"]);
         nodes[2].attribute.extend(axis.map(|axis| Attribute::int("axis", axis)));
         let mut model = model(nodes, vec![weights(), Tensor::list("s", vec![0, -1, 1])]);
         model.opset_import[0].version = opset;
-        read(&model).ok().and_then(|foreign| foreign.ending)
+        read(&model).ok().and_then(|imported| imported.output_activation)
     };
-    assert_eq!([ending(13, Some(1)), ending(13, Some(-2)), ending(11, None)], [Some(Ending::Softmax); 3]);
-    assert_eq!([ending(13, None), ending(13, Some(0)), ending(11, Some(0))], [None; 3]);
+    assert_eq!(
+        [output_activation(13, Some(1)), output_activation(13, Some(-2)), output_activation(11, None)],
+        [Some(OutputActivation::Softmax); 3]
+    );
+    assert_eq!(
+        [output_activation(13, None), output_activation(13, Some(0)), output_activation(11, Some(0))],
+        [None; 3]
+    );
 }
 
 #[test]
@@ -102,7 +108,7 @@ fn the_highest_opset_counts() {
     let tensors = vec![weights(), Tensor::list("s", vec![0, 1, -1])];
     let mut model = model(nodes(&["a = MatMul x w", "b = Reshape a s", "y = Softmax b"]), tensors);
     model.opset_import.insert(0, OperatorSet { domain: String::new(), version: 6 });
-    assert_eq!(read(&model).unwrap().ending, Some(Ending::Softmax));
+    assert_eq!(read(&model).unwrap().output_activation, Some(OutputActivation::Softmax));
 }
 
 #[test]
@@ -139,10 +145,10 @@ fn the_class_and_its_probabilities_come_in_any_order() {
     let outcome = |outputs: &[&str]| {
         let mut model = model(lines.clone(), vec![weights()]);
         model.graph.as_mut().unwrap().output = outputs.iter().map(|name| ValueInfo::matrix(name, 2)).collect();
-        read(&model).ok().map(|foreign| (foreign.ending, foreign.labels.join(" ")))
+        read(&model).ok().map(|imported| (imported.output_activation, imported.labels.join(" ")))
     };
     for outputs in [&["y"][..], &["y", "p"], &["l", "a", "p", "y"]] {
-        assert_eq!(outcome(outputs), Some((Some(Ending::Softmax), "low high".to_owned())));
+        assert_eq!(outcome(outputs), Some((Some(OutputActivation::Softmax), "low high".to_owned())));
     }
     assert_eq!([outcome(&["y", "r"]), outcome(&["r", "y"])], [None, None]);
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use prost::Message;
 
-use crate::Foreign;
+use crate::ImportedModel;
 use crate::error::Checked;
 use crate::onnx::proto::{Attribute, Graph, Model, Node, OperatorSet, Tensor, ValueInfo};
 
@@ -37,7 +37,7 @@ fn weights() -> Tensor {
     Tensor::floats("w", &[2, 2], &[1.0, 2.0, 3.0, 4.0])
 }
 
-fn read(model: &Model) -> Checked<Foreign> {
+fn read(model: &Model) -> Checked<ImportedModel> {
     super::parse(&model.encode_to_vec(), Path::new("."))
 }
 

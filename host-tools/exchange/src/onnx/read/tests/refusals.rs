@@ -8,7 +8,7 @@ use crate::onnx::proto::{EXTERNAL, Entry};
 use crate::{limits, read_onnx};
 
 #[track_caller]
-fn refused(result: Checked<Foreign>, words: &str) {
+fn refused(result: Checked<ImportedModel>, words: &str) {
     let problem = result.unwrap_err();
     assert!(problem.contains(words), "{words:?} is not in: {problem}");
 }
@@ -140,7 +140,7 @@ fn a_file_that_is_cut_short() {
         for length in 0..whole.len() {
             // Only what the network does not depend on, such as a second opset, can be cut off unnoticed.
             match parse(&whole[..length], folder) {
-                Ok(foreign) => assert_eq!(foreign, intact),
+                Ok(imported) => assert_eq!(imported, intact),
                 problem => refused(problem, "truncated"),
             }
         }

@@ -11,23 +11,23 @@ pub use forust_ml::errors::ForustError as Error;
 
 /// A kind of simpler model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rival {
+pub enum Baseline {
     /// The majority class, or the mean.
-    Baseline,
+    Constant,
     /// Ridge or logistic regression.
     Linear,
     /// Gradient-boosted trees.
     BoostedTrees,
 }
 
-impl Rival {
+impl Baseline {
     /// From the simplest on.
-    pub const ALL: [Self; 3] = [Self::Baseline, Self::Linear, Self::BoostedTrees];
+    pub const ALL: [Self; 3] = [Self::Constant, Self::Linear, Self::BoostedTrees];
 
     /// Its JSON key.
     pub fn key(self) -> &'static str {
         match self {
-            Self::Baseline => "baseline",
+            Self::Constant => "baseline",
             Self::Linear => "linear",
             Self::BoostedTrees => "boosted_trees",
         }
@@ -36,8 +36,8 @@ impl Rival {
     /// What people call it, for such targets.
     pub fn title(self, targets: &Targets) -> &'static str {
         match (self, targets) {
-            (Self::Baseline, Targets::Numbers(_)) => "the mean",
-            (Self::Baseline, _) => "the majority class",
+            (Self::Constant, Targets::Numbers(_)) => "the mean",
+            (Self::Constant, _) => "the majority class",
             (Self::Linear, Targets::Numbers(_)) => "ridge regression",
             (Self::Linear, _) => "logistic regression",
             (Self::BoostedTrees, _) => "boosted trees",
@@ -56,7 +56,7 @@ impl Rival {
         seed: u64,
     ) -> Result<Vec<f32>, Error> {
         match self {
-            Self::Baseline => Ok(constant_outputs(&train.targets).repeat(features.len() / train.width)),
+            Self::Constant => Ok(constant_outputs(&train.targets).repeat(features.len() / train.width)),
             Self::Linear => Ok(linear::outputs(train, validation, features)),
             Self::BoostedTrees => trees::outputs(train, validation, features, seed),
         }

@@ -4,7 +4,7 @@ use emberling_model::{Layer, Network};
 
 /// A network from another framework.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Foreign {
+pub struct ImportedModel {
     /// What is done to each input before the first layer.
     pub scaler: Vec<Scaling>,
     /// What stands in for each input when it is missing, if the file says. It need not be finite.
@@ -12,7 +12,7 @@ pub struct Foreign {
     /// The layers, up to the logits.
     pub network: Network,
     /// What follows the logits.
-    pub ending: Option<Ending>,
+    pub output_activation: Option<OutputActivation>,
     /// The names of the classes, if the file has them.
     pub labels: Vec<String>,
 }
@@ -33,14 +33,14 @@ impl Scaling {
 
 /// The function that turns logits into probabilities.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum OutputActivation {
     /// Each logit by itself.
     Sigmoid,
     /// All logits of a row together.
     Softmax,
 }
 
-impl Foreign {
+impl ImportedModel {
     /// The network with the scaler folded into its first layer.
     pub fn unscaled(&self) -> Network {
         let mut network = self.network.clone();
