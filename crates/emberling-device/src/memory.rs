@@ -89,11 +89,20 @@ impl RecordBuffer<'_> {
 
     /// Takes one record off the front of `message`, and lends it to `apply`.
     pub fn read<T>(&mut self, message: &mut &[u8], apply: impl FnOnce(&[Value]) -> T) -> Result<T, Refusal> {
-        // SAFETY: any bytes are a `MaybeUninit`. The padding that values leave in them is overwritten below.
-        let places = unsafe { self.memory.align_to_mut::<MaybeUninit<Value>>() }.1;
-        let result = decode(places.get_mut(..self.columns).unwrap_or_default(), message).map(apply);
-        self.memory.fill(0);
-        result
+        let memory = ZeroOnDrop(self.memory);
+        // SAFETY: any bytes are a `MaybeUninit`. Values leave padding in them, which is uninitialized, and `memory`
+        // overwrites that before the bytes can be read again.
+        let places = unsafe { memory.0.align_to_mut::<MaybeUninit<Value>>() }.1;
+        decode(places.get_mut(..self.columns).unwrap_or_default(), message).map(apply)
+    }
+}
+
+/// Zeroes its bytes on every way out of a function, also when a closure of the firmware's panics and unwinds.
+struct ZeroOnDrop<'m>(&'m mut [u8]);
+
+impl Drop for ZeroOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.fill(0);
     }
 }
 
@@ -113,4 +122,22 @@ fn decode<'p, 'v>(
     *message = rest;
     // SAFETY: every place has just been written.
     Ok(unsafe { places.assume_init_ref() })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use super::*;
+
+    #[test]
+    fn a_closure_that_unwinds_leaves_no_padding_behind() {
+        let (record, mut bytes) = ([Value::Number(1.5), Value::Missing, Value::Level(7)], [0; 32]);
+        let mut message = &*postcard::to_slice(&record[..], &mut bytes).unwrap();
+        let mut memory = [0xaa; 4 * size_of::<Value>()];
+        let mut buffer = RecordBuffer { memory: &mut memory, columns: record.len() };
+        let apply = |values: &[Value]| assert_ne!(values, record);
+        assert!(catch_unwind(AssertUnwindSafe(|| buffer.read(&mut message, apply))).is_err());
+        assert_eq!(memory, [0; 4 * size_of::<Value>()]);
+    }
 }
