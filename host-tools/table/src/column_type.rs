@@ -1,12 +1,6 @@
-//! What a column holds, judged from its name and its values.
+//! What a column holds.
 
-use std::collections::HashSet;
 use std::fmt;
-
-use crate::cell::number;
-use crate::dictionary::Dictionary;
-use crate::survey::Tally;
-use crate::{Decimal, NameHint};
 
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,81 +36,4 @@ impl fmt::Display for ColumnType {
             Self::Empty => "empty",
         })
     }
-}
-
-/// Up to this many distinct values make a category, unless the column is named as an ID.
-const FEW: usize = 12;
-/// An ID with fewer values, such as one of three machines, cannot be spread over the parts of a split.
-const MIN_ID_VALUES: usize = 5;
-
-/// The type of a column whose values are all numbers.
-pub(crate) fn of_numbers(name: &str, values: &[f32]) -> ColumnType {
-    let present = || values.iter().filter(|value| !value.is_nan());
-    if present().any(|value| value.fract() != 0.0) {
-        return ColumnType::Number;
-    }
-    // With `--missing 999`, a count of the rows has a gap.
-    let counts_rows = values.len() > FEW
-        && values[0].abs() <= 1.0
-        && values.iter().zip(0..).all(|(&value, row)| value.is_nan() || value == values[0] + row as f32)
-        && 10 * present().count() >= 9 * values.len();
-    let distinct = || present().map(|value| value.to_bits()).collect::<HashSet<_>>().len();
-    if counts_rows || named_as_id(name, present().count(), distinct) { ColumnType::Id } else { ColumnType::Number }
-}
-
-/// The type of any other column.
-pub(crate) fn of_text(name: &str, tally: &Tally, text: &Dictionary) -> ColumnType {
-    let (present, distinct) = (tally.present as usize, text.distinct());
-    let nearly_all = |count: u64| 10 * count >= 9 * tally.present || (count >= 2 && count + 1 == tally.present);
-    let is_number =
-        |text: &&str| [Decimal::Point, Decimal::Comma].iter().any(|&mark| number::parse(text, mark).is_some());
-    if present == 0 {
-        return ColumnType::Empty;
-    }
-    if tally.is_yes_no() {
-        return ColumnType::YesNo;
-    }
-    // Eight digits are a date, such as 20241231, only if many rows agree.
-    if nearly_all(tally.dates.readable) && (2 * tally.numbers.readable < tally.present || distinct > FEW) {
-        return ColumnType::Date;
-    }
-    let words = || text.spellings().filter(|text| !is_number(text)).count();
-    let strays = tally.present - tally.numbers.readable;
-    // Many numbers beside a word or two, such as "error", are still measurements. A few numbers beside a word that
-    // keeps coming, such as "4+", are a scale.
-    let numeric = if distinct > 2 * FEW {
-        nearly_all(tally.numbers.readable) || (tally.numbers.readable >= strays && words() <= 3)
-    } else {
-        nearly_all(tally.numbers.readable) && strays < 5
-    };
-    let whole = || text.spellings().all(|text| !text.contains(['.', ',']) || text.ends_with(".0"));
-    if named_as_id(name, present, || distinct) && (!numeric || whole()) {
-        return ColumnType::Id;
-    }
-    if numeric {
-        // Digits of one length that never repeat are account numbers. Times, which rise, are not.
-        let length = text.spelling(0).len();
-        let codes = distinct == present
-            && distinct > FEW
-            && text.spellings().all(|text| text.len() == length && number::is_digits(text));
-        return if codes && !text.spellings().is_sorted() { ColumnType::Id } else { ColumnType::Number };
-    }
-    let spaces = text.spellings().map(|text| text.matches(' ').count()).sum::<usize>();
-    if distinct > FEW && 2 * distinct > present {
-        if 2 * spaces < distinct { ColumnType::Id } else { ColumnType::Text }
-    } else if distinct > 100 && spaces >= 5 * distinct {
-        ColumnType::Text
-    } else {
-        ColumnType::Category
-    }
-}
-
-/// Whether the name says "ID", and the column is no category such as `class_id`.
-fn named_as_id(name: &str, present: usize, distinct: impl FnOnce() -> usize) -> bool {
-    let least = match NameHint::of(name) {
-        Some(NameHint::Id) => MIN_ID_VALUES,
-        Some(NameHint::KindId) => FEW + 1,
-        _ => return false,
-    };
-    distinct() >= least.min(present)
 }

@@ -79,6 +79,12 @@ impl Error {
     }
 }
 
+impl Limit {
+    pub(crate) fn check(self, found: u64, place: impl FnOnce() -> String) -> Result<()> {
+        if found > self.most { Err(Error::TooLarge { place: place(), limit: self }) } else { Ok(()) }
+    }
+}
+
 /// The start of `text`, short enough for a message.
 pub(crate) fn shortened(text: &str) -> String {
     text.char_indices().nth(60).map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))

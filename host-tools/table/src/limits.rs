@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use crate::{Error, Result};
-
 /// The most of something that is read.
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
@@ -37,12 +35,6 @@ pub const ROW_GROUP_BYTES: Limit = Limit { most: 4 << 30, unit: "bytes in an unp
 pub const PAGE_BYTES: Limit = Limit { most: 1 << 30, unit: "bytes in an unpacked page; write smaller ones" };
 /// Bytes in one IDX item, which is the most that a model's column holds.
 pub const IMAGE_BYTES: Limit = Limit { most: 65_535, unit: "bytes in an image" };
-
-impl Limit {
-    pub(crate) fn check(self, found: u64, place: impl FnOnce() -> String) -> Result<()> {
-        if found > self.most { Err(Error::TooLarge { place: place(), limit: self }) } else { Ok(()) }
-    }
-}
 
 impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

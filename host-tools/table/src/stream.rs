@@ -156,6 +156,8 @@ pub struct Batch<'a> {
 pub struct Record<'a> {
     /// One value for each of the plan's columns.
     pub values: &'a [Value<'a>],
+    /// How many records without any value stand between this one and the last, or the start of the batch.
+    pub empty_before: usize,
     row: Row<'a>,
 }
 
@@ -172,13 +174,13 @@ impl<'a> Record<'a> {
 }
 
 impl Batch<'_> {
-    /// Visits each row, in order.
-    pub fn records<E: From<Error>>(self, mut visit: impl FnMut(Record) -> Result<(), E>) -> Result<(), E> {
+    /// Visits each row that has a value, in order. Gives the number of empty records after the last.
+    pub fn records<E: From<Error>>(self, mut visit: impl FnMut(Record) -> Result<(), E>) -> Result<usize, E> {
         let Self { stream, inputs, piece } = self;
         // Matching a spelling to a level is slow, so it is done once a batch.
         let mut seen: Vec<HashMap<Box<str>, Value<'static>>> = vec![HashMap::new(); inputs.len()];
         let (mut spare, mut outcome): (Vec<Value<'static>>, _) = (Vec::with_capacity(inputs.len()), Ok(()));
-        stream.source.rows(&piece, &mut |row| {
+        let empty_after = stream.source.rows_among_empty(&piece, |empty_before, row| {
             if outcome.is_err() {
                 return Ok(());
             }
@@ -194,12 +196,12 @@ impl Batch<'_> {
                     (None, cell) => number_value(stream.measure(input, cell, row.line)?),
                 });
             }
-            outcome = visit(Record { values: &values, row });
+            outcome = visit(Record { values: &values, empty_before, row });
             // Collecting in place keeps the allocation, and frees it from this row's lifetime.
             values.clear();
             spare = values.into_iter().map(|_| Value::Missing).collect();
             Ok(())
         })?;
-        outcome
+        outcome.map(|()| empty_after)
     }
 }

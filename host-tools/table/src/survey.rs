@@ -1,6 +1,6 @@
 //! A first look at every cell, which settles how each column spells numbers and dates.
 
-use crate::cell::{Cell, date, level, number};
+use crate::cell::{Cell, date, level, number, time};
 use crate::formats::{Row, Source};
 use crate::reading::{DECIMALS, ORDERS, Reading};
 use crate::{DateOrder, Decimal, Dialect, Error, Result};
@@ -51,7 +51,7 @@ pub(crate) struct Tally {
     pub numbers: Evidence,
     pub dates: Evidence,
     pub truths: u64,
-    /// Whether there is NaN, infinity, or digits that may be a code or a time, such as 007 or 1700000000.5.
+    /// Whether there is NaN, infinity, or digits that may be a code or a time, such as 007, 10:30 or 1700000000.5.
     has_inexact: bool,
     has_fractions: bool,
     has_placeholders: bool,
@@ -76,9 +76,14 @@ impl Tally {
             }
             Cell::Text(text) => {
                 let point = number::parse(text, Decimal::Point);
+                let is_time = point.is_some()
+                    && text.bytes().any(|byte| matches!(byte, b':' | b' '))
+                    && time::parse(text).is_some();
                 // A mark that groups thousands has exactly three digits after it, so most cells need one reading.
                 let comma = match text.rfind(['.', ',']) {
                     None => point,
+                    // A time's marks say nothing about those of the file's other numbers.
+                    Some(_) if is_time => point,
                     Some(at)
                         if point.is_some() && text[at + 1..].bytes().take_while(u8::is_ascii_digit).count() != 3 =>
                     {
@@ -91,7 +96,7 @@ impl Tally {
                     self.dates.add(ORDERS.map(|order| date::parse(text, order)), line, text);
                     self.truths += u64::from(level::truth(text).is_some());
                 }
-                if number.is_some() && matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]) {
+                if is_time || (number.is_some() && matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..])) {
                     self.has_inexact = true;
                 }
                 number

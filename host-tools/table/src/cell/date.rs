@@ -4,9 +4,9 @@ use jiff::civil::{Date, date};
 use jiff::{SignedDuration, Timestamp};
 
 use super::number::{LONGEST_FORMATTED, is_digits};
+use super::time::{DAY_SECONDS, seconds_of_day, small};
 use crate::DateOrder;
 
-pub(crate) const DAY_SECONDS: f64 = 86_400.0;
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -33,7 +33,7 @@ pub(crate) fn parse(text: &str, order: DateOrder) -> Option<f64> {
     }
     let Some(colon) = text.find(':') else { return parse_day(text, order) };
     let (day, time) = text.split_at(text[..colon].rfind([' ', 'T'])?);
-    Some(parse_day(day.trim_end_matches(" at"), order)? + parse_time(&time[1..])? / DAY_SECONDS)
+    Some(parse_day(day.trim_end_matches(" at"), order)? + seconds_of_day(&time[1..])? / DAY_SECONDS)
 }
 
 /// Days since 1970-01-01, if the calendar has such a day.
@@ -79,36 +79,6 @@ fn parse_day(text: &str, order: DateOrder) -> Option<f64> {
     let month = position(&MONTHS, month).map(|index| index as i8 + 1).or_else(|| small(month))?;
     let day = ["st", "nd", "rd", "th"].iter().find_map(|suffix| day.strip_suffix(suffix)).unwrap_or(day);
     days(year, month, small(day)?)
-}
-
-/// Seconds since midnight UTC.
-fn parse_time(text: &str) -> Option<f64> {
-    let (clock, rest) = text.split_at(text.find(|c: char| !matches!(c, '0'..='9' | ':' | '.')).unwrap_or(text.len()));
-    let mut parts = clock.splitn(3, ':');
-    let (hour, minute) = (small(parts.next()?)?, small(parts.next()?)?);
-    let second: f64 = parts.next().map_or(Some(0.0), |part| part.parse().ok())?;
-    let rest = rest.trim().to_ascii_lowercase();
-    let (hour, zone) = match rest.split_at_checked(2) {
-        Some(("am", zone)) if hour <= 12 => (hour % 12, zone),
-        Some(("pm", zone)) if hour <= 12 => (hour % 12 + 12, zone),
-        _ => (hour, rest.as_str()),
-    };
-    let zone = zone.trim().trim_start_matches("utc").trim_start_matches("gmt").replace(':', "");
-    let offset = match zone.split_at_checked(1) {
-        None | Some(("z", "")) => 0.0,
-        Some((sign @ ("+" | "-"), digits)) => {
-            let (hours, minutes) = digits.split_at(digits.len().min(2));
-            let minutes = if minutes.is_empty() { 0 } else { small(minutes)? };
-            (f64::from(small(hours)?) * 60.0 + f64::from(minutes)) * if sign == "+" { 60.0 } else { -60.0 }
-        }
-        _ => return None,
-    };
-    (hour < 24 && minute < 60 && second < 61.0)
-        .then(|| f64::from(hour) * 3600.0 + f64::from(minute) * 60.0 + second - offset)
-}
-
-fn small(digits: &str) -> Option<i8> {
-    (digits.len() <= 2 && is_digits(digits)).then(|| digits.parse().ok())?
 }
 
 /// Which of `names` this is, in full or cut to three letters or more.

@@ -3,6 +3,7 @@
 pub(crate) mod date;
 pub(crate) mod level;
 pub(crate) mod number;
+pub(crate) mod time;
 
 use std::borrow::Cow;
 
@@ -74,9 +75,10 @@ impl<'a> Cell<'a> {
                 Self::Number(number).is_missing(stated)
             }
             Self::Number(number) => stated.iter().any(|spelling| {
-                level::key(spelling)
-                    .parse()
-                    .is_ok_and(|stated: f64| stated == number || (stated.is_nan() && number.is_nan()))
+                // A Parquet column of f32 holds -999.9 as the nearest f32.
+                level::key(spelling).parse().is_ok_and(|stated: f64| {
+                    [stated, f64::from(stated as f32)].contains(&number) || (stated.is_nan() && number.is_nan())
+                })
             }),
             _ => !stated.is_empty() && level::match_spelling(stated, &self.text()).is_some(),
         }
@@ -86,4 +88,8 @@ impl<'a> Cell<'a> {
     pub fn is_placeholder(self) -> bool {
         matches!(self, Self::Text("-" | "--" | "---" | "\u{2013}" | "\u{2014}" | "." | "None" | "none" | "NONE"))
     }
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

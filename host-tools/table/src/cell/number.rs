@@ -1,5 +1,6 @@
 //! Numbers as people and spreadsheets write them.
 
+use super::time;
 use crate::Decimal;
 
 /// A longer text is a plain number, or none. No date is longer either.
@@ -14,10 +15,13 @@ pub(crate) fn parse(text: &str, decimal: Decimal) -> Option<f64> {
     }
 }
 
-/// Reads thousands separators, a currency sign, a percent sign and the accountant's ways to write a minus.
+/// Reads thousands separators, a currency sign, a percent sign, the accountant's ways to write a minus, and times.
 fn parse_formatted(text: &str, decimal: Decimal) -> Option<f64> {
     if text.len() > LONGEST_FORMATTED || !text.bytes().any(|byte| byte.is_ascii_digit()) {
         return None;
+    }
+    if let Some(days) = time::parse(text) {
+        return Some(days);
     }
     let text = without_currency(text);
     let minus = ['-', '\u{2212}', '\u{2013}'];

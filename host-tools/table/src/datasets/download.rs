@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 use ureq::Agent;
 
 use super::Dataset;
+use crate::cell::hex;
 use crate::formats::Input;
-use crate::table::hex;
 use crate::{Error, Result, Table};
 
 /// More than any of the files has, packed or unpacked.

@@ -104,6 +104,11 @@ impl Header {
         Ok((!repeats).then_some(Row { line: row.line, cells }))
     }
 
+    /// Whether the row lies below the names, and has cells but no value.
+    pub fn is_empty_record(&self, row: Row) -> bool {
+        row.line > self.line && !row.cells.is_empty() && filled(&row) == 0
+    }
+
     /// The line at which the file's last block stops being data.
     ///
     /// A footer is made of totals, and of notes that a blank row sets apart. "Total" is data if data follows it.

@@ -6,6 +6,7 @@ mod header;
 mod idx;
 mod input;
 mod magic;
+mod meaning;
 mod pages;
 mod parquet;
 mod split;
@@ -152,10 +153,25 @@ impl Source {
 
     /// Visits the data rows of a piece. Each has exactly one cell for each name.
     pub fn rows(&self, piece: &Piece, visit: Visit) -> Result<()> {
+        self.rows_among_empty(piece, |_, row| visit(row)).map(drop)
+    }
+
+    /// The same, with the number of empty records before each row. Gives the number of those after the last.
+    ///
+    /// An empty record has cells but no value, as `,,` has. An empty line has no cells, and is no record.
+    pub fn rows_among_empty(&self, piece: &Piece, mut visit: impl FnMut(usize, Row) -> Result<()>) -> Result<usize> {
         let footer = if piece.is_last { self.header.footer(&*piece.block)? } else { u64::MAX };
-        piece.block.rows(&mut |row| match row.line < footer {
-            true => self.header.data(row, &self.origin)?.map_or(Ok(()), &mut *visit),
-            false => Ok(()),
-        })
+        let mut empty = 0;
+        piece.block.rows(&mut |row| {
+            if row.line >= footer {
+                return Ok(());
+            }
+            if let Some(data) = self.header.data(row, &self.origin)? {
+                return visit(std::mem::take(&mut empty), data);
+            }
+            empty += usize::from(self.header.is_empty_record(row));
+            Ok(())
+        })?;
+        Ok(empty)
     }
 }

@@ -1,6 +1,5 @@
 //! Parquet, a few rows of every column at a time.
 
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::errors::ParquetError;
@@ -11,15 +10,11 @@ use super::contain::decode;
 use super::grid::{BLOCK_BYTES, BLOCK_CELLS, Grid, Owned};
 use super::header::Header;
 use super::input::OnDisk;
+use super::meaning::Meaning;
 use super::pages::CheckedPages;
 use super::{Block, Blocks, Extent, Format, Input, Origin, Source};
-use crate::cell::Cell;
-use crate::cell::date::DAY_SECONDS;
-use crate::table::hex;
+use crate::cell::time::DAY_SECONDS;
 use crate::{Dialect, Error, Result, limits};
-
-/// Bytes that are no text are spelled in hexadecimal up to this length, since they may be an ID.
-const LONGEST_CODE: usize = 64;
 
 struct Parquet {
     file: OnDisk,
@@ -51,7 +46,9 @@ impl Parquet {
 
 impl Format for Parquet {
     fn blocks(&self) -> Result<Blocks<'_>> {
-        let mut cursor = Cursor { file: self.reader()?, readers: Vec::new(), next_group: 0, rows_left: 0, line: 1 };
+        let file = self.reader()?;
+        let meanings = decode(&self.origin.file, || Meaning::of_columns(file.metadata().file_metadata()))?;
+        let mut cursor = Cursor { file, meanings, readers: Vec::new(), next_group: 0, rows_left: 0, line: 1 };
         // How long the rows are is known only from those before.
         let mut most_rows = 16;
         let mut next = move || {
@@ -77,6 +74,7 @@ impl Format for Parquet {
 
 struct Cursor {
     file: SerializedFileReader<CheckedPages>,
+    meanings: Vec<Meaning>,
     readers: Vec<ColumnReader>,
     next_group: usize,
     /// In the open row group.
@@ -98,10 +96,9 @@ impl Cursor {
         let width = self.readers.len();
         let rows = self.rows_left.min(BLOCK_CELLS.div_ceil(width)).min(most_rows);
         let mut grid = Grid((self.line..).take(rows).map(|line| (line, Vec::with_capacity(width))).collect());
-        for (reader, column) in
-            self.readers.iter_mut().zip(self.file.metadata().file_metadata().schema_descr().columns())
-        {
-            append(&mut grid, reader, column)?;
+        let columns = self.file.metadata().file_metadata().schema_descr().columns();
+        for ((reader, column), &meaning) in self.readers.iter_mut().zip(columns).zip(&self.meanings) {
+            append(&mut grid, reader, column, meaning)?;
         }
         (self.rows_left, self.line) = (self.rows_left - rows, self.line + rows as u64);
         Ok(Some(grid))
@@ -109,12 +106,16 @@ impl Cursor {
 }
 
 /// Adds the column's next value to each row.
-fn append(grid: &mut Grid, reader: &mut ColumnReader, column: &ColumnDescriptor) -> Result<(), ParquetError> {
+fn append(
+    grid: &mut Grid,
+    reader: &mut ColumnReader,
+    column: &ColumnDescriptor,
+    meaning: Meaning,
+) -> Result<(), ParquetError> {
     if column.max_rep_level() > 0 {
         grid.0.iter_mut().for_each(|(_, row)| row.push(Owned::text("(a list)")));
         return Ok(());
     }
-    let meaning = Meaning::of(column);
     match reader {
         ColumnReader::BoolColumnReader(reader) => fill(grid, reader, column, |value| Owned::text(value.to_string())),
         ColumnReader::Int32ColumnReader(reader) => {
@@ -153,65 +154,4 @@ fn fill<T: DataType>(
         row.push(present.then(|| values.next()).flatten().map_or(Owned::text(""), &owned));
     }
     Ok(())
-}
-
-/// What a column's integers or bytes stand for.
-#[derive(Clone, Copy)]
-enum Meaning {
-    Plain,
-    Unsigned,
-    Decimal { scale: i32 },
-    Moment { ticks_a_day: f64 },
-    TimeOfDay { ticks_a_day: f64 },
-    Half,
-}
-
-impl Meaning {
-    fn of(column: &ColumnDescriptor) -> Self {
-        use ConvertedType as Old;
-        let nanoseconds = 1e9 * DAY_SECONDS;
-        match (column.converted_type(), column.logical_type_ref()) {
-            (_, Some(LogicalType::Timestamp(time))) if time.unit == TimeUnit::NANOS => {
-                Self::Moment { ticks_a_day: nanoseconds }
-            }
-            (_, Some(LogicalType::Time(time))) if time.unit == TimeUnit::NANOS => {
-                Self::TimeOfDay { ticks_a_day: nanoseconds }
-            }
-            (_, Some(LogicalType::Float16)) => Self::Half,
-            (Old::DATE, _) => Self::Moment { ticks_a_day: 1.0 },
-            (Old::TIMESTAMP_MILLIS, _) => Self::Moment { ticks_a_day: 1e3 * DAY_SECONDS },
-            (Old::TIMESTAMP_MICROS, _) => Self::Moment { ticks_a_day: 1e6 * DAY_SECONDS },
-            (Old::TIME_MILLIS, _) => Self::TimeOfDay { ticks_a_day: 1e3 * DAY_SECONDS },
-            (Old::TIME_MICROS, _) => Self::TimeOfDay { ticks_a_day: 1e6 * DAY_SECONDS },
-            (Old::DECIMAL, _) => Self::Decimal { scale: column.type_scale() },
-            (Old::UINT_32 | Old::UINT_64, _) => Self::Unsigned,
-            _ => Self::Plain,
-        }
-    }
-
-    fn integer(self, signed: i128, unsigned: u64) -> Owned {
-        match self {
-            Self::Unsigned => Owned::integer(unsigned.into()),
-            Self::Decimal { scale: scale @ 1.. } => Owned::Number(signed as f64 / 10f64.powi(scale)),
-            Self::Moment { ticks_a_day } => Owned::Date(signed as f64 / ticks_a_day),
-            Self::TimeOfDay { ticks_a_day } => Owned::Number(signed as f64 / ticks_a_day),
-            Self::Plain | Self::Decimal { .. } | Self::Half => Owned::integer(signed),
-        }
-    }
-
-    fn bytes(self, bytes: &[u8]) -> Owned {
-        match (self, bytes) {
-            (Self::Half, &[low, high]) => Owned::Number(half::f16::from_le_bytes([low, high]).into()),
-            // Two's complement, most significant byte first.
-            (Self::Decimal { .. }, [first, rest @ ..]) => self.integer(
-                rest.iter().fold(first.cast_signed().into(), |sum: i128, &byte| sum << 8 | i128::from(byte)),
-                0,
-            ),
-            _ => match str::from_utf8(bytes) {
-                Ok(text) => Owned::text(text),
-                Err(_) if bytes.len() <= LONGEST_CODE => Owned::text(hex(bytes)),
-                Err(_) => Owned::text(Cell::Bytes(bytes).text()),
-            },
-        }
-    }
 }

@@ -135,6 +135,10 @@ pub(super) fn rows(text: &str, delimiter: u8, mut line: u64, origin: &Origin, vi
                 .iter()
                 .try_for_each(|cell| limits::CELL_BYTES.check(cell.size() as u64 - 1, || origin.place(line)))?;
         }
+        // An empty line has no cells, unlike the `""` that stands for a missing value in a table of one column.
+        if cells == [Cell::BLANK] && !text[row_start..end].contains('"') {
+            cells.clear();
+        }
         if unescaped.is_empty() {
             visit(Row { line, cells: &cells })?;
         } else {

@@ -11,13 +11,15 @@ use super::contain::decode;
 use super::grid::{BLOCK_BYTES, BLOCK_CELLS, Grid, Owned};
 use super::header::Header;
 use super::input::OnDisk;
-use super::{Block, Blocks, Format, Input, Origin, Source};
-use crate::cell::date;
+use super::{Block, Blocks, Format, Input, Origin, Row, Source, Visit};
+use crate::cell::{Cell, date, time};
 use crate::names::{self, Names};
 use crate::{DateOrder, Dialect, Error, Result, limits};
 
 /// A block has this many rows even if they are wide, so that the first one shows where the header is.
 const FEWEST_BLOCK_ROWS: usize = 64;
+/// The most rows that a sheet has. A damaged one may number a row in the billions.
+const SHEET_ROWS: u64 = 1 << 20;
 
 /// A cell's row and column, from zero, and its value.
 type Placed = ((u32, u32), Owned);
@@ -39,7 +41,7 @@ pub(super) fn open(input: Input, dialect: &Dialect) -> Result<Source> {
     let mut book = open_book(file.open(&origin.file)?, is_zip, &origin.file)?;
     let Candidate { name, held, start } = choose(&mut book, dialect.sheet.as_deref(), &origin)?;
     let width = start.0.iter().map(|(_, row)| row.len()).max().unwrap_or(0);
-    let header = Header::find(Box::new([Ok(padded(start, width))].into_iter()), dialect.header, &origin)?;
+    let header = Header::find(Box::new([Ok(padded(start, width, 1))].into_iter()), dialect.header, &origin)?;
     Ok(Source::new(Sheet { file, origin: origin.clone(), name, held, width }, origin, header, dialect))
 }
 
@@ -162,14 +164,37 @@ fn grids(cells: impl Iterator<Item = Result<Placed>>, origin: &Origin) -> impl I
     std::iter::from_fn(move || next().transpose())
 }
 
-fn padded(mut grid: Grid, width: usize) -> Box<dyn Block> {
+/// Rows of a sheet with the blanks that it does not store: those at the end of a row, and whole rows of them.
+struct Padded {
+    grid: Grid,
+    /// The row after the last one of the block before.
+    first_line: u64,
+}
+
+fn padded(mut grid: Grid, width: usize, first_line: u64) -> Box<dyn Block> {
     grid.0.iter_mut().for_each(|(_, row)| row.resize(row.len().max(width), Owned::text("")));
-    Box::new(grid)
+    Box::new(Padded { grid, first_line })
+}
+
+impl Block for Padded {
+    fn rows(&self, visit: Visit) -> Result<()> {
+        let mut next = self.first_line;
+        self.grid.rows(&mut |row| {
+            (next..row.line.min(SHEET_ROWS)).try_for_each(|line| visit(Row { line, cells: &[Cell::BLANK] }))?;
+            next = next.max(row.line + 1);
+            visit(row)
+        })
+    }
 }
 
 impl Format for Sheet {
     fn blocks(&self) -> Result<Blocks<'_>> {
-        let block = |grid: Result<Grid>| Ok(padded(grid?, self.width));
+        let mut next_line = 1;
+        let block = move |grid: Result<Grid>| {
+            let (grid, first_line) = (grid?, next_line);
+            next_line = grid.0.iter().map(|(line, _)| line + 1).fold(first_line, u64::max);
+            Ok(padded(grid, self.width, first_line))
+        };
         if let Some(range) = &self.held {
             return Ok(Box::new(grids(held_cells(range), &self.origin).map(block)));
         }
@@ -203,11 +228,11 @@ fn owned(data: &Data) -> Owned {
             let seconds =
                 f64::from(hour) * 3600.0 + f64::from(minute) * 60.0 + f64::from(second) + f64::from(milli) / 1e3;
             let days = date::days(year as i16, month as i8, day as i8);
-            days.map_or(Owned::Number(moment.as_f64()), |days| Owned::Date(days + seconds / date::DAY_SECONDS))
+            days.map_or(Owned::Number(moment.as_f64()), |days| Owned::Date(days + seconds / time::DAY_SECONDS))
         }
-        Data::DateTimeIso(text) => {
-            date::parse(text, DateOrder::DayFirst).map_or_else(|| Owned::text(&**text), Owned::Date)
-        }
+        Data::DateTimeIso(text) | Data::DurationIso(text) => (date::parse(text, DateOrder::DayFirst).map(Owned::Date))
+            .or_else(|| time::parse_iso(text).map(Owned::Number))
+            .unwrap_or_else(|| Owned::text(&**text)),
         Data::String(text) => Owned::text(&**text),
         _ => Owned::text(data.to_string()),
     }

@@ -1,13 +1,13 @@
 //! Reading a source into columns.
 
-use super::{Table, Values};
+use super::{Table, Values, classify};
 use crate::cell::Cell;
 use crate::dictionary::Interner;
 use crate::formats::{Row, Source};
 use crate::names::Names;
 use crate::reading::Reading;
 use crate::survey::Survey;
-use crate::{ColumnType, DateOrder, Decimal, Error, Result, column_type, limits};
+use crate::{ColumnType, DateOrder, Decimal, Error, Result, limits};
 
 impl Table {
     /// Reads the source twice: first to learn what each column is, then to store it in that form.
@@ -97,13 +97,13 @@ impl Builder {
         match self {
             Self::Bytes(bytes, width) => (ColumnType::Bytes, Values::Bytes { bytes, width }),
             Self::Dates(order, values) => (ColumnType::Date, Values::Dates(values, order)),
-            Self::Numbers(_, values) => (column_type::of_numbers(name, &values), Values::Numbers(values)),
+            Self::Numbers(_, values) => (classify::of_numbers(name, &values), Values::Numbers(values)),
             Self::Text(text, _) => {
                 let text = text.finish();
                 let numbers = survey.numbers(column, source);
                 let dates = survey.order(column, source).map(Reading::Date);
                 (
-                    column_type::of_text(name, tally, &text),
+                    classify::of_text(name, tally, &text),
                     Values::Text { text, numbers: numbers.into(), dates: dates.into() },
                 )
             }

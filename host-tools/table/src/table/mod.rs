@@ -1,5 +1,6 @@
 //! A whole table in memory, at four bytes a cell and eight for a date.
 
+mod classify;
 mod load;
 
 use std::borrow::Cow;
@@ -8,7 +9,7 @@ use std::path::Path;
 use emberling::plan::Kind;
 use sha2::{Digest, Sha256};
 
-use crate::cell::{Cell, date, level};
+use crate::cell::{Cell, date, hex, level};
 use crate::dictionary::{Dictionary, number_categories};
 use crate::formats::{Input, Origin, Source};
 use crate::names::Names;
@@ -280,8 +281,4 @@ impl Table {
 
 fn rounded(values: impl Iterator<Item = f64>) -> Vec<f32> {
     values.map(|value| value as f32).collect()
-}
-
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

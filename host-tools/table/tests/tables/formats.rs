@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use emberling_table::{Dialect, Part, Result, Table};
+use emberling_table::{ColumnType, Dialect, Part, Result, Table};
 use flate2::write::GzEncoder;
 
 use crate::{assert_refused, contents, fixture, table};
@@ -76,6 +76,49 @@ fn parquet_s_types_keep_their_meaning() {
     assert_eq!(format!("{:?}", found.numbers(at("place.north")).unwrap()), "[1.5, NaN]");
     assert_refused(found.numbers(at("tags.list.element")), &["(a list)"]);
     assert_refused(found.numbers(at("nan")), &["row 2", "NaN"]);
+}
+
+#[test]
+fn times_and_durations_are_days_in_every_format_and_unit() {
+    let expected = [[0.4375, 0.005], [(413.0 / 86_400.0_f64) as f32, 1.5]];
+    let days = |table: Table| {
+        assert!([0, 1].iter().all(|&column| table.column_type(column) == ColumnType::Number), "{}", table.file());
+        [0, 1].map(|column| table.numbers(column).unwrap().into_owned())
+    };
+    for name in ["s.parquet", "ms.parquet", "us.parquet", "ns.parquet", "duckdb.parquet", "xlsx", "ods"] {
+        assert_eq!(days(open(fixture(&format!("times.{name}"))).unwrap()), expected, "{name}");
+    }
+    for text in [
+        "clock,wait\n10:30,0:06:53\n00:07:12,36:00:00\n",
+        "clock,wait\n10:30 AM,0 days 00:06:53\n12:07:12 am,1 days 12:00:00\n",
+        "clock;wait\n10:30:00,000;0:06:53.0\n01:07:12+01:00;1 day, 12:00:00\n",
+    ] {
+        assert_eq!(days(table(text)), expected, "{text}");
+    }
+    let negative = table("lag,n\n-6:00,1\n-1 days +18:00:00,2\n3 days,3\n");
+    assert_eq!(*negative.numbers(0).unwrap(), [-0.25, -0.25, 3.0]);
+}
+
+#[test]
+fn what_only_looks_like_a_time_is_none() {
+    for cell in ["1:4", "1:100", "08:00-12:00", "10:75", "00:11:22:33", "2 daylight", "a:30"] {
+        assert_eq!(table(format!("x,n\n{cell},1\n{cell},2\n")).column_type(0), ColumnType::Category, "{cell}");
+    }
+    // A time's fraction does not settle the other columns' decimal mark.
+    assert_refused(table("at;flow\n10:30:00.5;1,234\n").numbers(1), &["ambiguous"]);
+}
+
+#[test]
+fn parquet_s_rarer_types_keep_their_meaning() {
+    let dialect = Dialect { missing: vec!["-999.9".to_owned()], ..Dialect::default() };
+    let found = Table::read(fixture("rare_types.parquet"), Part::Test, &dialect).unwrap();
+    let at = |name| found.find(name).unwrap();
+    assert_eq!(*found.numbers(at("wide")).unwrap(), [2.06, -4.55]);
+    assert_eq!(found.categories(at("serial")).levels, [1, 2].map(|last| format!("1{last:040}")));
+    assert_eq!(format!("{:?}", found.numbers(at("single")).unwrap()), "[NaN, 1.5]");
+    assert_eq!(found.categories(at("uuid")).levels, ["30313233-3435-3637-3839-616263646566"]);
+    assert_eq!(format!("{:?}", found.numbers(at("job.took")).unwrap()), "[0.25, NaN]");
+    assert_eq!(*found.dates(at("seen")).unwrap(), [1.0, 1.5]);
 }
 
 pub fn idx(shape: &[u32], bytes: &[u8]) -> Vec<u8> {

@@ -1,11 +1,13 @@
 //! A stream gives the records that a table in memory gives, whichever block a row falls in.
 
+use std::path::Path;
+
 use emberling::plan::{Column, Kind};
 use emberling::{Plan, Value};
 use emberling_table::{Dialect, Error, Part, Records, Result, Stream, Table};
 use proptest::prelude::*;
 
-use crate::{assert_refused, cases};
+use crate::{assert_refused, cases, fixture};
 
 type Wanted<'a> = (&'a str, Kind, &'a [&'a str]);
 
@@ -113,6 +115,38 @@ fn a_lone_row_finds_its_level() {
     assert_eq!(in_doubt[0], spelled(&[Value::Level(1)]));
     assert_eq!(level("7", &["007", "A"]), spelled(&[Value::Level(0)]));
     assert_eq!(level("-", &["No", "Yes"]), spelled(&[Value::Missing]));
+}
+
+/// For each row of a file, how many empty records precede it.
+fn empty_records(path: &Path) -> Vec<usize> {
+    let (plan, mut all) = (Plan::new(&[], &[], &[], &[], &[]).unwrap(), Vec::new());
+    let work = |batch: emberling_table::Batch| {
+        let mut own = Vec::new();
+        batch.records(|record| {
+            own.push(record.empty_before);
+            Ok::<_, Error>(())
+        })?;
+        Ok::<_, Error>(own)
+    };
+    let take = |own| {
+        all.extend(own);
+        Ok(())
+    };
+    Stream::open(path, Part::Test, &Dialect::default()).unwrap().map(&plan, 1, work, take).unwrap();
+    all
+}
+
+#[test]
+fn empty_records_are_counted_and_empty_lines_are_not() {
+    for name in ["times.us.parquet", "times.xlsx", "times.ods"] {
+        assert_eq!(empty_records(&fixture(name)), [0, 1], "{name}");
+    }
+    assert_eq!(empty_records(&fixture("pumps.xlsx")), [0; 4]);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for text in [",\na,b\n,\n1,2\n\n \n3,4\n, \r\n\"\",\n5,6\n,\n", "a\n\"\"\n1\n\n2\n\"\"\n\"\"\n3\n"] {
+        std::fs::write(&file, text).unwrap();
+        assert_eq!(empty_records(file.path()), [1, 0, 2], "{text:?}");
+    }
 }
 
 proptest! {
