@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use emberling_firmware::Board;
-use emberling_model::Checkpoint;
+use emberling_model::{Checkpoint, Model};
 use emberling_table::datasets::Dataset;
 
+use crate::generated::Generated;
 use crate::harness::{Trained, command, emberling, look_alike, number, run, trained};
 
 /// The look-alike's model with another bias in its second layer.
@@ -104,6 +105,30 @@ fn verify_fails_when_f32_strays_from_burn() {
 }
 
 #[test]
+fn verify_fails_an_integer_model_that_is_far_worse_than_export_measured() {
+    let table = Generated::new(600, 4, |x, noise| (x[0] * x[1] + x[2] + 0.1 * noise).to_string());
+    table.train("y", "training = { epochs = 30, rate = 1e-2 }");
+    let (path, data) = (table.out().join("model.ckpt"), table.path());
+    let verify = |precision| emberling!("verify", path, "--board", "sim", "--data", data, "--precision", precision);
+    let mut sound = Checkpoint::load(&path).unwrap();
+    for has_figures in [true, false] {
+        if !has_figures {
+            sound.provenance.metrics.clear();
+        }
+        sound.save(&path).unwrap();
+        verify("int8").text();
+        verify("int4").text();
+
+        // Ranges that are far too narrow saturate the hidden units' codes, on the host and the device alike.
+        let mut broken = sound.clone();
+        broken.calibration.inputs.iter_mut().skip(1).flatten().for_each(|unit| unit.ceiling /= 20.0);
+        broken.save(&path).unwrap();
+        verify("int8").refused(&["differ from Burn's", "table.csv, line"]);
+        verify("f32").text();
+    }
+}
+
+#[test]
 fn a_board_without_an_emulator_needs_a_port() {
     let Trained { checkpoint, data, .. } = look_alike();
     emberling!("verify", checkpoint, "--board", "pico", "--data", data).refused(&["no emulator", "--port"]);
@@ -125,14 +150,29 @@ fn the_microbit_has_two_slots_for_churn_and_one_for_fashion() {
 }
 
 #[test]
-fn push_signs_ahead_of_the_clock_only_when_told_to() {
+fn push_takes_no_board_ahead_of_the_clock_but_serves_one_that_is() {
     let (model, folder) = (look_alike().checkpoint, tempfile::tempdir().unwrap());
-    let (key, ahead) = (folder.path().join("signing.key"), folder.path().join("ahead.emb"));
-    emberling_deploy::SigningKey::load_or_create(&key).unwrap();
-    emberling!("push", model, "--board", "sim", "--key", key, "--counter", "4000000000", "--save", ahead).text();
-    emberling!("push", model, "--board", "sim", "--key", key, "--factory", ahead).refused(&["4000000000", "clock"]);
-    emberling!("push", model, "--board", "sim", "--key", key, "--factory", ahead, "--counter", "4000000001").text();
-    emberling!("push", ahead, "--board", "sim", "--key", key, "--counter", "7").refused(&["--resign"]);
+    let [key, ahead, next] = ["signing.key", "ahead.emb", "next.emb"].map(|name| folder.path().join(name));
+    let signer = emberling_deploy::SigningKey::load_or_create(&key).unwrap();
+    macro_rules! push {
+        ($($argument:expr),*) => { emberling!("push", $($argument,)* "--board", "sim", "--key", key) };
+    }
+    let now = emberling_deploy::next_counter(0);
+    for counter in [now + 86_400, 4_000_000_000, u32::MAX] {
+        push!(model, "--counter", counter.to_string(), "--save", next).refused(&["block later updates"]);
+    }
+    assert!(!next.exists());
+    push!(model, "--counter", now.to_string()).text();
+
+    let image = Model::load(&model).unwrap().image_for(None, Board::Sim.layout()).unwrap();
+    signer.sign(&image, 4_000_000_000).save(&ahead).unwrap();
+    push!(ahead).refused(&["block later updates", "--resign"]);
+    push!(ahead, "--as-is").text();
+    push!(ahead, "--counter", "7").refused(&["--resign"]);
+    push!(model, "--factory", ahead).refused(&["4000000000", "clock"]);
+    push!(model, "--factory", ahead, "--counter", "4294967295").refused(&["block later updates", "4000000000"]);
+    push!(model, "--factory", ahead, "--counter", "4000000001", "--save", next).text();
+    push!(next, "--factory", ahead).text();
 }
 
 #[test]
@@ -156,7 +196,13 @@ fn pull_is_off_unless_it_is_built_in() {
     emberling!("pull", model, "--board", "sim", "--out", pulled).refused(&["off", "--allow-pull"]);
     assert!(!pulled.exists());
     emberling!("pull", model, "--board", "sim", "--out", pulled, "--allow-pull").text();
-    emberling!("export", model, "--board", "sim", "--out", exported).text();
+    run(command()
+        .arg("export")
+        .arg(&model)
+        .args(["--board", "sim", "--out"])
+        .arg(&exported)
+        .env("SOURCE_DATE_EPOCH", "0"))
+    .text();
     assert!(std::fs::read(pulled).unwrap() == std::fs::read(exported).unwrap());
 }
 
@@ -180,12 +226,13 @@ pub mod port {
     use std::thread::JoinHandle;
     use std::time::Duration;
 
-    use emberling_deploy::SigningKey;
+    use emberling_deploy::{Device, Port, SigningKey};
     use emberling_firmware::{Emulator, Options};
-    use emberling_model::Model;
+    use emberling_table::{Records, Table};
     use serialport::{SerialPort, TTYPort};
 
     use super::*;
+    use crate::customers::parse;
 
     /// A pseudo-terminal with an emulated board behind it, like the USB cable of a real one.
     pub struct Cable {
@@ -219,6 +266,55 @@ pub mod port {
             drop(self.plug);
             self.carrier.join().unwrap();
         }
+    }
+
+    #[test]
+    fn a_board_that_has_learned_is_taken_at_its_word() {
+        // Class 1 is rare at first, so that the image's calibration is far from that of the learned layers.
+        let before = Generated::new(600, 2, |x, noise| (x[0] + 0.5 * noise > 0.7).to_string());
+        let after = Generated::new(400, 2, |x, noise| (x[0] + 0.5 * noise > -0.2).to_string());
+        before.train("y", "network.hidden = [8]\ntraining = { epochs = 30, rate = 1e-2, balance = true }");
+        let (old, learned, data) = (before.out().join("model.ckpt"), before.out().join("learned.ckpt"), after.path());
+        let factory = Model::load(&old).unwrap().image_for(None, Board::Mps2An386.layout()).unwrap();
+        let options = Options { learn: true, allow_pull: true, ..Options::default() };
+        let cable = Cable::to(Emulator::start(Board::Mps2An386, &factory.image(), &options).unwrap());
+        macro_rules! on_port {
+            ($($argument:expr),*) => {
+                emberling!($($argument,)* "--data", data, "--board", "mps2-an386", "--port", cable.name)
+            };
+        }
+        assert_eq!(on_port!("learn", old, "--out", learned, "--epochs", "2", "--json").json()["kept"], true);
+
+        let (table, plan) = (Table::from_csv("after", &std::fs::read(&data).unwrap()).unwrap(), factory.image().plan());
+        let records = Records::bind(&table, &plan).unwrap();
+        let record = |row| {
+            let mut record = Vec::new();
+            records.get(row, &mut record);
+            record
+        };
+        let said = Device::open(&cable.name, Port::BAUD).unwrap().score_all((0..table.rows()).map(record)).unwrap();
+        for model in [&old, &learned] {
+            let scores = parse(on_port!("score", model).text());
+            for (line, answer) in scores[1..].iter().zip(said.iter().map(|scored| scored.answer)) {
+                assert_eq!(
+                    (Some(u32::from(line[0] == "true")), line[1].parse().ok()),
+                    (answer.class, answer.probability)
+                );
+            }
+            assert_eq!(scores.len(), 1 + said.len());
+            assert!(on_port!("drift", model, "--json").json()["figures"]["answer_mean"]["expected"].is_null());
+        }
+        let verified = on_port!("verify", learned, "--json").json();
+        assert_eq!((number(&verified, "mismatches"), &verified["has_learned"]), (0.0, &true.into()));
+        on_port!("verify", old).refused(&["the board has learned"]);
+        on_port!("bench", old, "--rows", "3").text();
+
+        let mut other = Checkpoint::load(&learned).unwrap();
+        other.network.layers[1].biases[0] += 0.01;
+        other.save(&learned).unwrap();
+        on_port!("verify", learned).refused(&["the board has learned"]);
+        on_port!("score", learned).refused(&["the board has learned"]);
+        cable.unplug();
     }
 
     #[test]

@@ -1,8 +1,11 @@
 //! `score`.
 
+use emberling::Head;
+use emberling_model::Checkpoint;
 use emberling_table::datasets::Dataset;
 
 use crate::customers::{Rows, column, customers, numbers, parse, run_on, run_on_bytes, score, set, without};
+use crate::generated::Generated;
 use crate::harness::{self, emberling, look_alike, number, trained};
 
 #[test]
@@ -70,13 +73,61 @@ fn what_was_missing_in_training_is_missing_in_every_later_table() {
 #[test]
 fn top_is_the_start_of_the_sorted_list() {
     let rows = customers(3_000);
-    let mut sorted = score(&rows, &[]);
-    sorted[1..].sort_by(|a, b| b[2].parse::<f64>().unwrap().total_cmp(&a[2].parse().unwrap()));
-    assert_eq!(score(&rows, &["--top", "25"]), sorted[..26]);
-    assert_eq!(score(&rows, &["--top", "5000"]), sorted);
+    let mut sorted = score(&rows, &["--logits"]);
+    sorted[1..].sort_by(|a, b| b[3].parse::<f64>().unwrap().total_cmp(&a[3].parse().unwrap()));
+    assert_eq!(score(&rows, &["--logits", "--top", "25"]), sorted[..26]);
+    assert_eq!(score(&rows, &["--logits", "--top", "5000"]), sorted);
 
     let unnamed = score(&without(&rows, "customerID"), &["--top", "1"]);
     assert_eq!(rows[numbers(&unnamed, "line")[0] as usize - 1][0], sorted[1][0]);
+}
+
+#[test]
+fn top_tells_apart_answers_that_round_to_one_number() {
+    let binary = |x: &[f64], _| (x[0] > x[1]).to_string();
+    let classes = |x: &[f64], _| ["low", "middle", "high"][(1.5 * (x[0] + 1.0)) as usize].to_owned();
+    for (table, head) in [
+        (Generated::new(300, 2, binary), Head::Binary { threshold: 0.0, slope: 1e4, offset: 0.0 }),
+        (Generated::new(300, 2, binary), Head::Regression { mean: 1e12, deviation: 1.0 }),
+        (Generated::new(300, 2, classes), Head::Classes { slope: 1e4 }),
+    ] {
+        table.train("y", "training = { epochs = 5, rate = 1e-2 }");
+        let (path, data) = (table.out().join("model.ckpt"), table.path());
+        let trained = Checkpoint::load(&path).unwrap();
+        Checkpoint { head, labels: Vec::new(), ..trained }.save(&path).unwrap();
+
+        // The one output, or the lead of the largest over the next.
+        let leads = |scores: Rows| {
+            let first = scores[0].iter().position(|name| name == "logit0").unwrap();
+            let lead = |row: &Vec<String>| {
+                let mut logits: Vec<f64> = row[first..row.len() - 1].iter().map(|it| it.parse().unwrap()).collect();
+                logits.sort_by(|a, b| b.total_cmp(a));
+                logits[0] - logits.get(1).unwrap_or(&0.0)
+            };
+            scores[1..].iter().map(lead).collect::<Vec<_>>()
+        };
+        let mut all = leads(parse(emberling!("score", path, "--data", data, "--logits").text()));
+        all.sort_by(|a, b| b.total_cmp(a));
+        let top = parse(emberling!("score", path, "--data", data, "--logits", "--top", "3").text());
+        assert_eq!(leads(top), all[..3], "{head:?}");
+    }
+}
+
+#[test]
+fn an_empty_record_keeps_its_line_where_order_is_the_only_key() {
+    let (named, flags) = (customers(3), ["--logits"]);
+    // The longer run of empty records fills whole blocks of the file.
+    for (run, board) in [(1, &["--board", "sim"][..]), (40_000, &[])] {
+        let with_gaps = |rows: &Rows| {
+            let empty = vec![vec![String::new(); rows[0].len()]; run];
+            [&rows[..2], &empty, &rows[2..], &empty].concat()
+        };
+        let (rows, flags) = (without(&named, "customerID"), [&flags, board].concat());
+        let (plain, empty) = (score(&rows, &flags), ["", "", "", "empty"].map(str::to_owned).to_vec());
+        assert!(score(&with_gaps(&rows), &flags) == [&plain[..2], &vec![empty; run], &plain[2..]].concat());
+        assert_eq!(score(&with_gaps(&named), &flags), score(&named, &flags));
+        assert_eq!(score(&with_gaps(&rows), &["--top", "9"]).len(), 4);
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Carrying out requests, whichever way they came.
 
+use core::hint::black_box;
+
 use embedded_hal::digital::OutputPin;
 use embedded_storage::nor_flash::NorFlash;
 use emberling::{Error, Score, Scorer, Value};
@@ -154,15 +156,27 @@ impl<P: OutputPin, F: NorFlash, L: Learner> Service<'_, P, F, L> {
     #[inline(never)]
     fn time(&mut self, record: &[Value]) -> Result<u32, Refusal> {
         let clock = self.config.clock.ok_or(Refusal::NoClock)?;
-        let mut scorer = Scorer::new(self.slots.serving(), self.arena).map_err(Refusal::Image)?;
-        let start = (clock.now)();
-        let scored = core::hint::black_box(scorer.score(core::hint::black_box(record)));
+        let (start, scored);
+        if self.has_learned() {
+            let mut context = context(&mut self.slots, self.arena);
+            start = (clock.now)();
+            scored = black_box(self.learner.score(&mut context, black_box(record), self.outputs)).map(drop);
+        } else {
+            let mut scorer = Scorer::new(self.slots.serving(), self.arena).map_err(Refusal::Image)?;
+            start = (clock.now)();
+            scored = black_box(scorer.score(black_box(record))).map(drop);
+        }
         let ticks = (clock.now)().wrapping_sub(start) & clock.mask;
-        scored.map(|_| ticks).map_err(Refusal::Record)
+        scored.map(|()| ticks).map_err(Refusal::Record)
+    }
+
+    fn has_learned(&mut self) -> bool {
+        self.with_learner(|learner, context| !learner.learned(context).is_empty())
     }
 
     #[inline(never)]
-    fn info(&self) -> Info {
+    fn info(&mut self) -> Info {
+        let has_learned = self.has_learned();
         let image = self.slots.serving();
         Info {
             digest: image.digest(),
@@ -178,6 +192,7 @@ impl<P: OutputPin, F: NorFlash, L: Learner> Service<'_, P, F, L> {
             public_key: self.slots.public_key(),
             allows_pull: self.config.allow_pull,
             learns: self.learner.learns_over_link(),
+            has_learned,
             clock_hertz: self.config.clock.map(|clock| clock.hertz),
             log_format: log::FORMAT,
             sequence: self.sequence,

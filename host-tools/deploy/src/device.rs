@@ -61,7 +61,7 @@ impl<T: Transport> Device<T> {
         Ok(&self.info)
     }
 
-    /// Whether it serves `image`, signed or not.
+    /// Whether its image is `image`, signed or not. If it [has learned](Info::has_learned), it scores otherwise.
     pub fn holds(&self, image: &Image) -> bool {
         self.info.digest == image.digest()
     }

@@ -62,6 +62,11 @@ pub enum Error {
     /// The device does not hold the model that it was meant to.
     #[error("the device holds a different model, or this one at another precision; push or flash this one first")]
     OtherModel,
+    /// The device scores with layers of its own, which the host's model lacks.
+    #[error(
+        "the board has learned, and this is not the model that it now serves; give the checkpoint that the last `learn` wrote, or read the board's with `pull`"
+    )]
+    HasLearned,
     /// A signing key cannot be read or created.
     #[error("signing key {}: {problem}", path.display())]
     Key {

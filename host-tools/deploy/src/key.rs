@@ -102,6 +102,11 @@ pub fn next_counter(device: u32) -> u32 {
     device.saturating_add(1).clamp(now, now.saturating_add(LEAD_SECONDS))
 }
 
+/// Whether a device that has accepted `counter` refuses every update that [`next_counter`] dates now.
+pub fn is_ahead_of_clock(counter: u32) -> bool {
+    next_counter(counter) <= counter
+}
+
 /// Readies `image` to be a board's factory model, by giving it the counter of an update signed now. With a counter of
 /// zero, a freshly flashed board would accept every image that was ever signed. A signed image keeps its own.
 pub fn dated(mut image: ImageBytes) -> ImageBytes {

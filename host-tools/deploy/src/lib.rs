@@ -21,6 +21,7 @@
 mod device;
 mod drift;
 mod error;
+mod identity;
 mod key;
 pub mod learn;
 mod log;
@@ -34,7 +35,8 @@ mod verify;
 pub use device::Device;
 pub use drift::{Comparison, DRIFT_ROWS, compare_drift};
 pub use error::Error;
-pub use key::{SigningKey, dated, next_counter};
+pub use identity::ReadBack;
+pub use key::{SigningKey, dated, is_ahead_of_clock, next_counter};
 pub use log::Log;
 pub use scoring::{Encoded, Scored};
 pub use transport::{Port, Simulated, Timing, Transport};

@@ -4,6 +4,7 @@ use std::fmt;
 
 use emberling::{Image, Scorer, Value};
 
+use crate::learn::Served;
 use crate::{Device, Error, Scored, Transport};
 
 /// What a comparison found.
@@ -50,21 +51,22 @@ impl fmt::Display for Stage {
 }
 
 impl<T: Transport> Device<T> {
-    /// Scores `rows` records on the device and, with `reference`, on the host. `record` gives each by its index.
+    /// Scores `rows` records on the device, and on the host with `reference` under the learned layers of `overlay`,
+    /// which may be empty. `record` gives each record by its index.
     pub fn verify<'v>(
         &mut self,
         reference: &Image,
+        overlay: &[u8],
         rows: usize,
         mut record: impl FnMut(usize) -> Vec<Value<'v>>,
     ) -> Result<Verification, Error> {
         if self.info().schema_hash != reference.schema_hash() {
             return Err(Error::OtherSchema);
         }
-        let mut arena = vec![0; reference.ram_bytes()];
-        let mut scorer = Scorer::new(reference, &mut arena)?;
+        let served = Served::new(reference, overlay)?;
         let (mut expected, mut refused) = (Vec::with_capacity(rows), Ok(()));
         let scores = self.score_all((0..rows).map(&mut record).map_while(|record| {
-            expected.push(scorer.score(&record).map(Scored::from).map_err(|error| refused = Err(error)).ok()?);
+            expected.extend(served.score_all([&record]).map_err(|error| refused = Err(error)).ok()?);
             Some(record)
         }))?;
         refused?;
@@ -72,7 +74,8 @@ impl<T: Transport> Device<T> {
         let differing: Vec<usize> = (0..rows).filter(|&row| scores[row] != expected[row]).collect();
         let mut first = None;
         if let Some(&row) = differing.first() {
-            let (record, mut stage) = (record(row), Stage::Answer);
+            let (record, mut stage, mut arena) = (record(row), Stage::Answer, vec![0; reference.ram_bytes()]);
+            let mut scorer = Scorer::new(reference, &mut arena)?;
             for layer in 0..=reference.layers().count() as u16 {
                 let host = scorer.layer_digest(&record, layer.into())?;
                 // A device with fewer layers refuses, and that is a difference too.

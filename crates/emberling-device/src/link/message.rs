@@ -118,6 +118,8 @@ pub struct Info {
     pub allows_pull: bool,
     /// Whether it learns.
     pub learns: bool,
+    /// Whether layers that it has learned serve in place of the image's last ones.
+    pub has_learned: bool,
     /// The rate of its clock, if it has one.
     pub clock_hertz: Option<u32>,
     /// How its log is encoded.

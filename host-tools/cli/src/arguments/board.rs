@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use emberling::Image;
-use emberling_deploy::{Device, Port};
+use emberling_deploy::{Device, Error, Port, ReadBack};
 use emberling_firmware::{Board, Options};
 use emberling_model::Model;
 
@@ -40,9 +40,14 @@ impl BoardArgs {
     /// A device that serves `image`, which is in the board's layout. A real board with another model is refused.
     pub fn connect(&self, image: &Image) -> Result<Device> {
         let device = self.connect_with(image, &Options::default())?;
-        if !device.holds(image) {
-            bail!(emberling_deploy::Error::OtherModel);
-        }
+        ensure!(device.holds(image), other_model(&device));
+        Ok(device)
+    }
+
+    /// The same for `model`, whose export is `image`. It also accepts the real board that `model` was derived from.
+    pub fn connect_to(&self, model: &Model, image: &Image) -> Result<Device> {
+        let mut device = self.connect_with(image, &Options::default())?;
+        ensure!(device.holds(image) || read_back(&mut device, model)?.is_some(), other_model(&device));
         Ok(device)
     }
 
@@ -87,6 +92,16 @@ impl DeviceArgs {
         let image = self.precision.image(&Model::load(model)?, board.layout())?;
         BoardArgs::from(board).connect_with(&image.image(), options)
     }
+}
+
+/// A copy of the device's model, if `model` is the checkpoint that was derived from it.
+pub fn read_back(device: &mut Device, model: &Model) -> Result<Option<ReadBack>> {
+    Ok(model.checkpoint().map_or(Ok(None), |checkpoint| device.read_back(checkpoint))?)
+}
+
+/// Why a device that holds another image is refused. The usual advice to push would erase what it has learned.
+pub fn other_model(device: &Device) -> Error {
+    if device.info().has_learned { Error::HasLearned } else { Error::OtherModel }
 }
 
 fn open(port: &str, baud: Option<u32>) -> Result<Device> {

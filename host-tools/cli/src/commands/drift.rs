@@ -14,7 +14,7 @@ use super::verify::record;
 use crate::arguments::board::BoardArgs;
 use crate::arguments::model::ModelArgs;
 use crate::arguments::rows::{DataArgs, DialectArgs, RowsArgs};
-use crate::output::Output;
+use crate::output::{Output, note};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -59,7 +59,7 @@ pub fn run(args: Args) -> Result<()> {
     let (image, plan) = (bytes.image(), bytes.image().plan());
     let rows = args.data.map(|data| RowsArgs { data: DataArgs { data, dialect: args.dialect }, rows: args.rows });
     let table = rows.map(|rows| rows.read(&model, Part::Test)).transpose()?;
-    let mut device = args.board.connect(&image)?;
+    let mut device = args.board.connect_to(&model, &image)?;
     if let Some((table, rows)) = &table {
         let records = Records::bind(table, &plan)?;
         device.score_all((0..*rows).map(|row| record(&records, row)))?;
@@ -80,7 +80,13 @@ pub fn run(args: Args) -> Result<()> {
         };
         (comparison.name, Figure { comparison, last_seen })
     };
-    let comparisons = compare_drift(&drift, image.expected());
+    let mut comparisons = compare_drift(&drift, image.expected());
+    if device.info().has_learned {
+        note("The board has learned, which moves its answers, so only its inputs are judged.");
+        for answers in comparisons.iter_mut().filter(|figure| figure.name.starts_with("answer")) {
+            (answers.expected, answers.drifted) = (None, false);
+        }
+    }
     let drifted: Vec<_> = comparisons.iter().filter(|figure| figure.drifted).map(|figure| figure.name).collect();
     let figures = comparisons.into_iter().map(figure).collect();
     let report = Report { rows: drift.rows, refused: drift.refused, drifted: !drifted.is_empty(), figures };

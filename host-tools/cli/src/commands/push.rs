@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use emberling::Image;
-use emberling_deploy::{Error, SigningKey, next_counter};
+use emberling_deploy::{Error, SigningKey, is_ahead_of_clock, next_counter};
 use emberling_firmware::Options;
 use emberling_model::Model;
 use indicatif::{ProgressBar, ProgressFinish};
@@ -30,7 +30,7 @@ pub struct Args {
     /// Send an image as it is, even unsigned, and leave the verdict to the board
     #[arg(long, conflicts_with = "resign")]
     as_is: bool,
-    /// Sign with this update counter in place of the time. Boards then refuse every image with a lower one
+    /// Sign with this update counter in place of the time. For a board that is ahead of the clock, one above its own
     #[arg(long, value_name = "N", conflicts_with = "as_is")]
     counter: Option<u32>,
     /// Keep the signed image, which can be pushed to other boards without the key
@@ -73,7 +73,9 @@ pub fn run(args: Args) -> Result<()> {
         if device.info().public_key.is_some_and(|trusted| trusted != key.public()) {
             bail!("the board accepts only images signed with another key; name that one with --key");
         }
-        update = key.sign(&update, args.counter.map_or_else(|| counter_above(device.info().counter), Ok)?);
+        update = key.sign(&update, counter_to_sign(args.counter, device.info().counter)?);
+    } else if !args.as_is {
+        check_signed_counter(update.image().counter(), device.info().counter)?;
     }
     let progress = ProgressBar::new(update.bytes().len() as u64).with_finish(ProgressFinish::AndClear);
     match device.push(update.bytes(), |sent| progress.set_position(sent as u64)) {
@@ -102,16 +104,35 @@ impl Args {
     }
 }
 
-fn counter_above(device: u32) -> Result<u32> {
-    let counter = next_counter(device);
-    if counter <= device {
-        bail!(
+/// The counter for a new signature. A board never lowers its own, so one that leaps ahead of the clock would block later
+/// updates for good. A board that is ahead already goes up by one.
+fn counter_to_sign(stated: Option<u32>, device: u32) -> Result<u32> {
+    let Some(counter) = stated else {
+        ensure!(
+            !is_ahead_of_clock(device),
             "the board claims the update counter {device}, which as a time is ahead of this computer's clock, so nothing \
-             was signed. Check the clock and the link. If the claim is true, give a higher one with --counter, or erase \
+             was signed. Check the clock and the link. If the claim is true, give the next number with --counter, or erase \
              the whole chip and flash it"
         );
-    }
+        return Ok(next_counter(device));
+    };
+    ensure!(
+        !is_ahead_of_clock(counter) || counter <= device.saturating_add(1),
+        "--counter {counter} is, as a time in seconds, ahead of this computer's clock, and would block later updates, so \
+         nothing was signed. Leave it out. If your boards are ahead already, give one more than their counter, and name one \
+         with --port or their last image with --factory; this board's counter is {device}"
+    );
     Ok(counter)
+}
+
+/// Refuses an image that was signed elsewhere, if it would put a board ahead of the clock.
+fn check_signed_counter(counter: u32, device: u32) -> Result<()> {
+    ensure!(
+        !is_ahead_of_clock(counter) || is_ahead_of_clock(device.saturating_add(1)),
+        "the image's update counter {counter} is, as a time in seconds, ahead of this computer's clock, and would block later \
+         updates of this board, so nothing was sent. Date it anew with --resign, or if the clock is wrong, send it with --as-is"
+    );
+    Ok(())
 }
 
 fn print(output: Output, image: &Image, board: &str) -> Result<()> {

@@ -62,10 +62,10 @@ fn replies() {
     pin_all::<Slot>("00 = Factory \n 01 = A \n 02 = B");
     pin_all::<LogFormat>("00 = None \n 01 = Defmt \n 02 = Text");
     pin::<Info>(&format!(
-        "01 02 03 04 01 05 06 07 08 09 01 {} 01 00 01 0a 02 01 0b = Info {{ digest: 1, schema_hash: 2, image_bytes: 3, \
+        "01 02 03 04 01 05 06 07 08 09 01 {} 01 00 01 01 0a 02 01 0b = Info {{ digest: 1, schema_hash: 2, image_bytes: 3, \
          outputs: 4, slot: A, counter: 5, slot_bytes: 6, arena_bytes: 7, request_bytes: 8, reply_bytes: 9, \
-         public_key: Some({:?}), allows_pull: true, learns: false, clock_hertz: Some(10), log_format: Text, \
-         sequence: Some(11) }}",
+         public_key: Some({:?}), allows_pull: true, learns: false, has_learned: true, clock_hertz: Some(10), \
+         log_format: Text, sequence: Some(11) }}",
         "ff ".repeat(32),
         [255; 32],
     ));

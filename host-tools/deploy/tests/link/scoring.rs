@@ -62,7 +62,7 @@ fn verify_names_the_first_row_and_layer_that_differ() {
         let reference = export(&original, precision);
         let verify = |held| {
             simulated(&export(held, precision), Setup::default())
-                .verify(&reference.image(), 30, |row| records[row].clone())
+                .verify(&reference.image(), &[], 30, |row| records[row].clone())
         };
         assert_eq!(verify(&original).unwrap().mismatches, 0);
 
@@ -97,6 +97,6 @@ fn verify_finds_a_difference_in_a_single_row() {
     records[17][0] = Value::Missing;
 
     let mut device = simulated(&export(&other, Precision::F32), Setup::default());
-    let found = device.verify(&export(&original, Precision::F32).image(), 30, |row| records[row].clone()).unwrap();
+    let found = device.verify(&export(&original, Precision::F32).image(), &[], 30, |row| records[row].clone()).unwrap();
     assert_eq!((found.mismatches, found.first.map(|first| (first.row, first.stage))), (1, Some((17, Stage::Layer(0)))));
 }

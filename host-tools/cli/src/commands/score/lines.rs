@@ -2,31 +2,32 @@
 
 use std::fmt::Write;
 
-use emberling::{Head, Image, Score};
+use emberling::{Head, Image};
+use emberling_device::link::Answer;
 use emberling_table::Record;
 
 use super::Args;
 use super::flags::FlagNames;
+use super::rank::Rank;
 
 /// The output for a batch of rows.
 #[derive(Default)]
 pub struct Lines {
     pub text: String,
-    /// For each row, what `--top` ranks it by, and where its line ends.
-    ends: Vec<(f32, usize)>,
+    /// With `--top`, each row's rank and where its line ends.
+    ends: Vec<(Rank, usize)>,
+    pub rows: usize,
     pub flagged: usize,
-    /// The first cells of the rows that wait for their scores, end to end.
+    /// The empty records after the last row. They get their lines only if a later batch has a row.
+    pub empty_after: usize,
+    /// What precedes the scores of the rows that wait, end to end: a key, or the lines of empty records.
     keys: String,
     /// For each of those rows, where its key ends, and its flags so far.
     waiting: Vec<(usize, String)>,
 }
 
 impl Lines {
-    pub fn rows(&self) -> usize {
-        self.ends.len()
-    }
-
-    pub fn ranked(&self) -> impl Iterator<Item = (f32, &str)> {
+    pub fn ranked(&self) -> impl Iterator<Item = (Rank, &str)> {
         let starts = std::iter::once(0).chain(self.ends.iter().map(|(_, end)| *end));
         self.ends.iter().zip(starts).map(|(&(rank, end), start)| (rank, &self.text[start..end]))
     }
@@ -52,12 +53,13 @@ pub struct Format<'a> {
     labels: Vec<String>,
     threshold: Option<f32>,
     logits: usize,
+    ranks: bool,
     flags: FlagNames<'a>,
 }
 
 impl<'a> Format<'a> {
-    /// `id` is where the table has the model's ID column, if it does.
-    pub fn new(image: &Image<'a>, id: Option<usize>, args: &Args) -> Self {
+    /// `head` is the image's, unless a board has learned. `id` is where the table has the model's ID column, if it does.
+    pub fn new(image: &Image<'a>, head: Head, id: Option<usize>, args: &Args) -> Self {
         let key = match image.id_column().zip(id) {
             Some((name, column)) => Key::Id { name, column },
             None if args.top.is_some() => Key::Line,
@@ -69,13 +71,14 @@ impl<'a> Format<'a> {
             cell
         };
         // Outputs with no stated meaning are the whole answer.
-        let logits = args.logits || (image.head() == Head::Raw && image.outputs() > 1);
+        let logits = args.logits || (head == Head::Raw && image.outputs() > 1);
         Self {
             key,
-            head: image.head(),
+            head,
             labels: image.labels().iter().map(cell).collect(),
             threshold: args.threshold,
             logits: if logits { image.outputs() } else { 0 },
+            ranks: args.top.is_some(),
             flags: FlagNames::new(&image.plan()),
         }
     }
@@ -91,17 +94,30 @@ impl<'a> Format<'a> {
             }
         }
         line.push_str("prediction,");
-        if matches!(self.head, Head::Binary { .. } | Head::Classes { .. }) {
+        if self.has_probability() {
             line.push_str("probability,");
         }
         line.extend((0..self.logits).map(|index| format!("logit{index},")));
         line + "flags\n"
     }
 
+    fn has_probability(&self) -> bool {
+        matches!(self.head, Head::Binary { .. } | Head::Classes { .. })
+    }
+
+    /// The line of a record without any value. It is needed only where a line is matched to its row by order.
+    pub fn empty_line(&self) -> String {
+        match self.key {
+            Key::Order => ",".repeat(1 + usize::from(self.has_probability()) + self.logits) + "empty\n",
+            Key::Line | Key::Id { .. } => String::new(),
+        }
+    }
+
     /// Keeps what the line of a record needs, until its score comes.
     pub fn hold(&self, lines: &mut Lines, record: &Record) {
         match self.key {
-            Key::Order => {}
+            Key::Order if record.empty_before == 0 => {}
+            Key::Order => lines.keys.push_str(&self.empty_line().repeat(record.empty_before)),
             Key::Line => _ = write!(lines.keys, "{},", record.line()),
             Key::Id { column, .. } => {
                 push_text(&mut lines.keys, &record.text(column));
@@ -111,30 +127,32 @@ impl<'a> Format<'a> {
         lines.waiting.push((lines.keys.len(), self.flags.of_record(record.values)));
     }
 
-    /// Writes the lines of all records that wait, given a score for each.
-    pub fn write<'s>(&self, lines: &mut Lines, scores: impl IntoIterator<Item = Score<'s>>) {
+    /// Writes the lines of all records that wait, given an answer and the outputs for each.
+    pub fn write<'s>(&self, lines: &mut Lines, scores: impl IntoIterator<Item = (Answer, &'s [f32])>) {
         let mut key_start = 0;
-        for ((key_end, mut flags), score) in lines.waiting.drain(..).zip(scores) {
+        for ((key_end, mut flags), (answer, logits)) in lines.waiting.drain(..).zip(scores) {
             lines.text.push_str(&lines.keys[key_start..key_end]);
             key_start = key_end;
-            let rank = self.push_score(&mut lines.text, score);
-            self.flags.add_clipped(&mut flags, score.flags());
+            let shown = self.push_score(&mut lines.text, &answer, logits);
+            self.flags.add_clipped(&mut flags, answer.flags);
             if !flags.is_empty() {
                 push_text(&mut lines.text, &flags);
                 lines.flagged += 1;
             }
             lines.text.push('\n');
-            lines.ends.push((rank, lines.text.len()));
+            lines.rows += 1;
+            if self.ranks {
+                lines.ends.push((Rank::new(shown, self.head, logits), lines.text.len()));
+            }
         }
         lines.keys.clear();
     }
 
-    /// Adds the cells of a score, and returns what `--top` ranks it by.
-    fn push_score(&self, text: &mut String, score: Score) -> f32 {
-        let logits = score.logits();
-        let rank = match score.class().zip(score.probability()) {
+    /// Adds the cells of a score, and returns the number that `--top` goes by.
+    fn push_score(&self, text: &mut String, answer: &Answer, logits: &[f32]) -> f32 {
+        let shown = match answer.class.zip(answer.probability) {
             Some((class, probability)) => {
-                let class = self.threshold.map_or(class, |threshold| usize::from(probability >= threshold));
+                let class = self.threshold.map_or(class as usize, |threshold| usize::from(probability >= threshold));
                 match self.labels.get(class) {
                     Some(label) => text.push_str(label),
                     None => _ = write!(text, "{class}"),
@@ -146,7 +164,7 @@ impl<'a> Format<'a> {
             None => {
                 // Of several raw outputs, the prediction is which is largest.
                 let largest = Head::Classes { slope: 1.0 }.class(logits).unwrap_or(0);
-                let value = score.value().unwrap_or(logits[largest]);
+                let value = answer.value.unwrap_or(logits[largest]);
                 if logits.len() > 1 {
                     _ = write!(text, "{largest},")
                 } else {
@@ -156,7 +174,7 @@ impl<'a> Format<'a> {
             }
         };
         logits[..self.logits].iter().for_each(|&logit| push_number(text, logit));
-        rank
+        shown
     }
 }
 

@@ -2,15 +2,20 @@
 
 mod flags;
 mod lines;
+mod rank;
 mod top;
 
 use std::io::{self, Write};
+use std::iter::repeat_n;
+use std::mem::take;
 use std::num::NonZeroUsize;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
+use emberling::learn::{Layers, Tail};
 use emberling::{BatchScorer, Head, Image, Layout, Score};
 use emberling_deploy::{Device, Encoded};
+use emberling_device::link::Answer;
 use emberling_table::{Batch, Part, Stream};
 
 use crate::arguments::board::BoardArgs;
@@ -63,33 +68,43 @@ pub fn run(args: Args) -> Result<()> {
     use_small_pages();
     let (model, layout) = (args.model.load()?, args.board.as_ref().map_or(Layout::NATIVE, |on| on.board.layout()));
     let (bytes, dialect) = (args.model.precision.image(&model, layout)?, args.data.dialect_for(&model)?);
-    drop(model);
     let image = bytes.image();
     let two_classes = matches!(image.head(), Head::Binary { .. });
     ensure!(two_classes || args.threshold.is_none(), "--threshold needs a model with two classes, and this is not one");
 
     let stream = Stream::open(&args.data.data, Part::Test, &dialect)?;
     let id = image.id_column().map(|name| stream.look_up(name)).transpose()?.flatten();
-    let format = Format::new(&image, id, &args);
-    let device = args.board.as_ref().map(|board| board.connect(&image).map(Mutex::new)).transpose()?;
+    let device = args.board.as_ref().map(|board| board.connect_to(&model, &image)).transpose()?;
+    drop(model);
+    let mut head = image.head();
+    if device.as_ref().is_some_and(|device| device.info().has_learned) {
+        note("The board has learned, so these are the answers of its own weights.");
+        head = Tail::new(&image, Layers::HEAD).map_err(|error| emberling_deploy::Error::Learning(error.into()))?.head();
+    }
+    let (format, device) = (Format::new(&image, head, id, &args), device.map(Mutex::new));
     let score = |batch: Batch| match &device {
-        Some(device) => on_device(&mut device.lock().unwrap_or_else(PoisonError::into_inner), &image, &format, batch),
+        Some(device) => on_device(&mut device.lock().unwrap_or_else(PoisonError::into_inner), &format, batch),
         None => on_host(&image, &format, batch),
     };
 
     // The header waits for the first rows, so that a table that is refused at once leaves no output.
     let (mut out, mut header) = (crate::output::Stdout, format.header());
     let (mut top, mut rows, mut flagged) = (args.top.map(Top::new), 0, 0);
+    let (empty_line, mut empty_waiting) = (format.empty_line(), 0);
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let threads = if device.is_some() { 1 } else { args.threads.map_or(cores.min(MOST_THREADS), usize::from) };
     stream.map(&image.plan(), threads, score, |lines| {
-        (rows, flagged) = (rows + lines.rows(), flagged + lines.flagged);
+        (rows, flagged) = (rows + lines.rows, flagged + lines.flagged);
         match &mut top {
             Some(top) => lines.ranked().for_each(|(rank, line)| top.offer(rank, line)),
-            None => [&std::mem::take(&mut header), &lines.text]
-                .iter()
-                .try_for_each(|text| out.write_all(text.as_bytes()))?,
+            None if lines.rows == 0 => {}
+            None => {
+                out.write_all(take(&mut header).as_bytes())?;
+                repeat_n(&empty_line, take(&mut empty_waiting)).try_for_each(|line| out.write_all(line.as_bytes()))?;
+                out.write_all(lines.text.as_bytes())?;
+            }
         }
+        empty_waiting += lines.empty_after;
         Ok(())
     })?;
     let mut out = io::BufWriter::new(out);
@@ -106,26 +121,31 @@ pub fn run(args: Args) -> Result<()> {
 fn on_host(image: &Image, format: &Format, batch: Batch) -> Result<Lines> {
     let (mut lines, mut memory) = (Lines::default(), vec![0; BatchScorer::ram_bytes(image)]);
     let mut scorer = BatchScorer::new(image, &mut memory)?;
-    batch.records(|record| {
+    lines.empty_after = batch.records(|record| {
         scorer.push(record.values)?;
         format.hold(&mut lines, &record);
         if scorer.is_full() {
-            format.write(&mut lines, scorer.score()?);
+            format.write(&mut lines, scorer.score()?.map(answered));
         }
         anyhow::Ok(())
     })?;
-    format.write(&mut lines, scorer.score()?);
+    format.write(&mut lines, scorer.score()?.map(answered));
     Ok(lines)
 }
 
-fn on_device(device: &mut Device, image: &Image, format: &Format, batch: Batch) -> Result<Lines> {
+fn answered(score: Score<'_>) -> (Answer, &[f32]) {
+    (Answer::from(&score), score.logits())
+}
+
+/// The class, the probability and the value are those that the device states.
+fn on_device(device: &mut Device, format: &Format, batch: Batch) -> Result<Lines> {
     let (mut lines, mut records) = (Lines::default(), Vec::new());
-    batch.records(|record| {
+    lines.empty_after = batch.records(|record| {
         records.push(Encoded::new(record.values));
         format.hold(&mut lines, &record);
         anyhow::Ok(())
     })?;
     let scores = device.score_encoded(records)?;
-    format.write(&mut lines, scores.iter().map(|scored| Score::new(image.head(), &scored.logits, scored.answer.flags)));
+    format.write(&mut lines, scores.iter().map(|scored| (scored.answer, &scored.logits[..])));
     Ok(lines)
 }

@@ -2,11 +2,13 @@
 
 use std::num::NonZeroUsize;
 
+use super::rank::Rank;
+
 pub struct Top {
     count: usize,
-    lines: Vec<(f32, String)>,
+    lines: Vec<(Rank, String)>,
     /// The rank of the last of `count` lines, once there have been that many.
-    bar: Option<f32>,
+    bar: Option<Rank>,
 }
 
 impl Top {
@@ -14,8 +16,8 @@ impl Top {
         Self { count: count.get(), lines: Vec::new(), bar: None }
     }
 
-    pub fn offer(&mut self, rank: f32, line: &str) {
-        if self.bar.is_none_or(|bar| rank > bar) {
+    pub fn offer(&mut self, rank: Rank, line: &str) {
+        if self.bar.is_none_or(|bar| rank.compare(&bar).is_gt()) {
             self.lines.push((rank, line.to_owned()));
         }
         if self.lines.len() / 2 >= self.count {
@@ -31,7 +33,7 @@ impl Top {
     }
 
     fn prune(&mut self) {
-        self.lines.sort_by(|a, b| b.0.total_cmp(&a.0));
+        self.lines.sort_by(|a, b| b.0.compare(&a.0));
         self.lines.truncate(self.count);
     }
 }

@@ -1,24 +1,24 @@
 //! `emberling verify`.
 
+mod burn;
+
 use std::fmt;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
-use emberling::{Image, Layout, Precision, Value};
-use emberling_deploy::{Difference, Scored, Stage};
+use anyhow::{Result, bail, ensure};
+use emberling::{Layout, Value};
+use emberling_deploy::{Difference, Error, ReadBack, Stage};
 use emberling_firmware::Options;
-use emberling_model::{Model, Network};
+use emberling_model::Model;
 use emberling_table::{Part, Records, Table};
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 
-use crate::arguments::board::BoardArgs;
+use crate::arguments::board::{BoardArgs, read_back};
 use crate::arguments::model::{ModelArgs, PrecisionArgs};
 use crate::arguments::rows::RowsArgs;
 use crate::output::Output;
-
-/// The most that an f32 model's outputs may differ from Burn's.
-const F32_TOLERANCE: f32 = 1e-4;
+use burn::Agreement;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,9 +45,16 @@ pub struct Report {
     mismatches: usize,
     /// Absent if the device's outputs are not all finite.
     max_error_vs_burn: Option<f32>,
-    /// Whether the device's image has the digest of the host's.
+    /// The rows of an integer model whose error is more than rounding explains.
+    rows_far_from_burn: usize,
+    /// Whether the device's image has the digest of the host's, or is the one that the checkpoint was derived from.
     same_image: bool,
+    /// Whether the device scores with layers that it has learned.
+    has_learned: bool,
     first_difference: Option<FirstDifference>,
+    /// Why the outputs are too far from Burn's, if they are.
+    #[serde(skip)]
+    objection: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -80,30 +87,41 @@ pub fn compare(
     rows: usize,
 ) -> Result<Report> {
     let shipped = precision.image(model, board.board.layout())?;
-    let portable = shipped.repacked(Layout::Portable)?;
-    let image = portable.image();
-    let records = Records::bind(table, &image.plan())?;
+    let records = Records::bind(table, &shipped.image().plan())?;
     let factory = factory.map(|other| precision.image(other, board.board.layout())).transpose()?;
     let mut device = board.connect_with(&factory.as_ref().unwrap_or(&shipped).image(), &Options::default())?;
 
+    let (holds, has_learned) = (device.holds(&shipped.image()), device.info().has_learned);
+    let read_back = if holds && !has_learned { None } else { read_back(&mut device, model)? };
+    ensure!(read_back.is_some() || !has_learned, Error::HasLearned);
+    let same_image = holds || read_back.is_some();
+    let (reference, overlay) = match read_back {
+        Some(ReadBack { image, overlay }) => (image, overlay),
+        None => (shipped.repacked(Layout::Portable)?, Vec::new()),
+    };
+    let image = reference.image();
+    ensure!(precision.precision.is_none_or(|stated| stated == image.precision()), Error::OtherModel);
+
     let progress = ProgressBar::new(rows as u64).with_finish(ProgressFinish::AndClear);
-    let found = device.verify(&image, rows, |row| {
+    let found = device.verify(&image, &overlay, rows, |row| {
         progress.set_position(row as u64);
         record(&records, row)
     })?;
     drop(progress);
 
-    let network =
-        model.checkpoint().map_or_else(|| Network::from_image(&image), |checkpoint| Ok(checkpoint.network.clone()))?;
+    let agreement = Agreement::measure(model, &image, &records, &found.scores)?;
     Ok(Report {
         board: board.board.name(),
         emulated: board.port.is_none(),
         precision: image.precision().name(),
         rows,
         mismatches: found.mismatches,
-        max_error_vs_burn: error_vs_burn(&network, &image, &records, &found.scores)?,
-        same_image: device.holds(&shipped.image()),
+        max_error_vs_burn: agreement.max_error,
+        rows_far_from_burn: agreement.far_rows.len(),
+        same_image,
+        has_learned,
         first_difference: found.first.map(|difference| FirstDifference::new(difference, table)),
+        objection: agreement.objection(table),
     })
 }
 
@@ -112,24 +130,6 @@ pub fn record<'a>(records: &Records<'a>, row: usize) -> Vec<Value<'a>> {
     let mut record = Vec::new();
     records.get(row, &mut record);
     record
-}
-
-fn error_vs_burn(network: &Network, image: &Image, records: &Records, scores: &[Scored]) -> Result<Option<f32>> {
-    const BATCH: usize = 4096;
-    let (plan, mut worst) = (image.plan(), 0.0_f32);
-    let mut slots = vec![0.0; plan.slots()];
-    for (first, scores) in (0..).step_by(BATCH).zip(scores.chunks(BATCH)) {
-        let mut features = vec![0.0; scores.len() * plan.width()];
-        for (row, features) in (first..).zip(features.chunks_mut(plan.width())) {
-            plan.standardize(&record(records, row), &mut slots, features)?;
-        }
-        let expected = emberling_train::reference_outputs(network, &features);
-        let errors =
-            scores.iter().flat_map(|score| &score.logits).zip(expected).map(|(found, burn)| (found - burn).abs());
-        // In this order a NaN is the largest, where `f32::max` would pass over it.
-        worst = errors.chain([worst]).max_by(f32::total_cmp).unwrap_or(worst);
-    }
-    Ok(worst.is_finite().then_some(worst))
 }
 
 impl FirstDifference {
@@ -145,20 +145,14 @@ impl FirstDifference {
 }
 
 impl Report {
-    /// The check itself: no bit differs, and an f32 model agrees with Burn.
+    /// The check itself: no bit differs, and the outputs agree with Burn's.
     pub fn passed(&self) -> Result<()> {
         if let Some(first) = &self.first_difference {
             let cause =
                 if self.same_image { "" } else { ". The device holds a different model; push or flash this one" };
             bail!("{} of {} rows differ from the host's; {}{cause}", self.mismatches, self.rows, first.words);
         }
-        match self.max_error_vs_burn {
-            None => bail!("some outputs are NaN or infinite, on the device or in Burn"),
-            Some(error) if self.precision == Precision::F32.name() && error > F32_TOLERANCE => {
-                bail!("the f32 outputs differ from Burn's by up to {error:.1e}, and the limit is {F32_TOLERANCE:.0e}")
-            }
-            Some(_) => Ok(()),
-        }
+        self.objection.as_ref().map_or(Ok(()), |objection| bail!("{objection}"))
     }
 }
 
@@ -172,6 +166,9 @@ impl fmt::Display for Report {
         )?;
         if let Some(error) = self.max_error_vs_burn {
             writeln!(f, "Largest difference from Burn's f32 outputs: {error:.1e}")?;
+        }
+        if self.has_learned {
+            writeln!(f, "The board has learned, and serves this checkpoint's weights")?;
         }
         if !self.same_image {
             writeln!(f, "The device's image is not this one, by its digest")?;
