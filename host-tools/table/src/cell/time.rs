@@ -30,7 +30,7 @@ fn elapsed(text: &str) -> Option<f64> {
     let (hours, rest) = text.split_once(':')?;
     // Minutes have two digits, unlike a ratio such as 1:4. And `08:00-12:00` is a shift, not a time with an offset.
     let is_other = small(rest.get(..2)?).is_none() || rest.contains('-');
-    if is_other || hours.len() > 4 || !hours.starts_with(|c: char| c.is_ascii_digit()) {
+    if is_other || !rest.is_ascii() || hours.len() > 4 || !hours.starts_with(|c: char| c.is_ascii_digit()) {
         return None;
     }
     let hours: u16 = hours.parse().ok()?;
@@ -38,7 +38,7 @@ fn elapsed(text: &str) -> Option<f64> {
     Some(f64::from(hours / 24) * DAY_SECONDS + seconds.rem_euclid(DAY_SECONDS))
 }
 
-/// Seconds since midnight UTC.
+/// Seconds since midnight UTC, from ASCII.
 pub(super) fn seconds_of_day(text: &str) -> Option<f64> {
     let (clock, rest) = text.split_at(text.find(|c: char| !matches!(c, '0'..='9' | ':' | '.')).unwrap_or(text.len()));
     let mut parts = clock.splitn(3, ':');

@@ -101,7 +101,7 @@ fn times_and_durations_are_days_in_every_format_and_unit() {
 
 #[test]
 fn what_only_looks_like_a_time_is_none() {
-    for cell in ["1:4", "1:100", "08:00-12:00", "10:75", "00:11:22:33", "2 daylight", "a:30"] {
+    for cell in ["1:4", "1:100", "08:00-12:00", "10:75", "00:11:22:33", "2 daylight", "a:30", "10:30+€5"] {
         assert_eq!(table(format!("x,n\n{cell},1\n{cell},2\n")).column_type(0), ColumnType::Category, "{cell}");
     }
     // A time's fraction does not settle the other columns' decimal mark.
