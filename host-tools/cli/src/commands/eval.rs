@@ -1,12 +1,12 @@
 //! `emberling eval`: metrics of the runtime's outputs on labelled rows.
 
 use anyhow::{Context, Result, ensure};
-use emberling::{BatchScorer, Head, Image, Layout};
+use emberling::{Head, Image, Layout};
 use emberling_data::metrics::Metrics;
 use emberling_data::recipe::{Target, Task};
 use emberling_data::{Labelled, Targets};
+use emberling_study::image_outputs;
 use emberling_table::{Part, Records, Table};
-use rayon::prelude::*;
 use serde_json::json;
 
 use crate::arguments::model::ModelArgs;
@@ -31,9 +31,11 @@ pub fn run(args: Args) -> Result<()> {
     let bytes = args.model.precision.image(&model, Layout::NATIVE)?;
     let image = bytes.image();
     let table = args.data.read(&model, Part::Test)?;
-    let records = Records::bind(&table, &image.plan())?;
+    // A table that lacks the inputs is refused for those, not for its labels.
+    Records::bind(&table, &image.plan())?;
     let (rows, truth) = labelled(&image, &table, args.target.as_deref())?;
-    let metrics = Metrics::measure(image.head(), &outputs(&image, &records, &rows)?, &truth);
+    let rows: Vec<u32> = rows.into_iter().map(|row| row as u32).collect();
+    let metrics = Metrics::measure(image.head(), &image_outputs(&image, &table, &rows)?, &truth);
 
     let (precision, unlabelled) = (image.precision(), table.rows() - rows.len());
     let classes: Vec<String> = image.labels().iter().map(str::to_owned).collect();
@@ -62,23 +64,4 @@ pub fn labelled(image: &Image, table: &Table, target: Option<&str>) -> Result<(V
         Target { column: name.to_owned(), task: Some(task), classes, threshold: None }.read(table)?;
     ensure!(!rows.is_empty(), "{}: no row has a value in column {name:?}", table.file());
     Ok((rows.iter().map(|&row| row as usize).collect(), targets.select(&rows)))
-}
-
-/// The image's outputs for `rows`, one row after another.
-fn outputs(image: &Image, records: &Records, rows: &[usize]) -> Result<Vec<f32>> {
-    let mut outputs = vec![0.0; rows.len() * image.outputs()];
-    let batches = outputs.par_chunks_mut(BatchScorer::ROWS * image.outputs()).zip(rows.par_chunks(BatchScorer::ROWS));
-    batches.try_for_each_init(
-        || (vec![0; BatchScorer::ram_bytes(image)], Vec::new()),
-        |(memory, record), (outputs, rows)| {
-            let mut scorer = BatchScorer::new(image, memory)?;
-            for &row in rows {
-                records.get(row, record);
-                scorer.push(record)?;
-            }
-            outputs.iter_mut().zip(scorer.score()?.flat_map(|score| score.logits())).for_each(|(to, from)| *to = *from);
-            anyhow::Ok(())
-        },
-    )?;
-    Ok(outputs)
 }
