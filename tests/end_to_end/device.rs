@@ -6,6 +6,7 @@ use emberling_firmware::Board;
 use emberling_model::{Checkpoint, Model};
 use emberling_table::datasets::Dataset;
 
+use crate::customers::parse;
 use crate::generated::Generated;
 use crate::harness::{Trained, command, emberling, look_alike, number, run, trained};
 
@@ -129,6 +130,28 @@ fn verify_fails_an_integer_model_that_is_far_worse_than_export_measured() {
 }
 
 #[test]
+fn verify_fails_an_import_on_rows_that_its_codes_cannot_hold() {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../exchange/tests/fixtures");
+    let (model, wide) = (fixtures.join("sklearn_regression.onnx"), fixtures.join("pumps.csv"));
+    let rows = parse(&std::fs::read_to_string(&wide).unwrap());
+    let shrunk = |row: &Vec<String>| {
+        let near_first = |(cell, first): (&String, &String)| {
+            (0.1 * cell.parse::<f64>().unwrap() + 0.9 * first.parse::<f64>().unwrap()).to_string()
+        };
+        row.iter().zip(&rows[1]).take(6).map(near_first).collect::<Vec<_>>().join(",") + "\n"
+    };
+    let narrow = Generated::of(&(rows[0][..6].join(",") + "\n" + &rows[1..].iter().map(shrunk).collect::<String>()));
+    emberling!("import", model, "--data", narrow.path(), "--out", narrow.out()).text();
+    let checkpoint = narrow.out().join("model.ckpt");
+    let verify = |data: &Path, precision| {
+        emberling!("verify", checkpoint, "--board", "sim", "--data", data, "--precision", precision)
+    };
+    verify(&narrow.path(), "int8").text();
+    verify(&wide, "int8").refused(&["that export measured", "pumps.csv, line", "--precision f32"]);
+    verify(&wide, "f32").text();
+}
+
+#[test]
 fn a_board_without_an_emulator_needs_a_port() {
     let Trained { checkpoint, data, .. } = look_alike();
     emberling!("verify", checkpoint, "--board", "pico", "--data", data).refused(&["no emulator", "--port"]);
@@ -232,7 +255,6 @@ pub mod port {
     use serialport::{SerialPort, TTYPort};
 
     use super::*;
-    use crate::customers::parse;
 
     /// A pseudo-terminal with an emulated board behind it, like the USB cable of a real one.
     pub struct Cable {

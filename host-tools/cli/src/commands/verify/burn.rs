@@ -49,8 +49,8 @@ impl Agreement {
             // A broken export is off by as much as the outputs are large, and their natural unit is 1.
             None => rms(&expected).max(1.0) * if precision == Precision::Int4 { 1.0 } else { 0.5 },
         };
-        // Rounded weights cost more where outputs are larger than any in validation.
-        let is_far = |(errors, expected): (&[f32], &[f32])| rms(errors) > limit.max(0.1 * rms(expected));
+        // New rows may have larger outputs than any in validation, and with them larger errors.
+        let is_far = |(errors, expected): (&[f32], &[f32])| rms(errors) > limit.max(0.25 * rms(expected));
         let rows = errors.chunks(width).zip(expected.chunks(width)).enumerate();
         let far_rows = rows.filter(|&(_, row)| precision != Precision::F32 && is_far(row)).map(|row| row.0).collect();
         Ok(Self { precision, max_error: worst.is_finite().then_some(worst), measured, rows: scores.len(), far_rows })
