@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::findings::finding_kinds;
 use crate::generated::Generated;
-use crate::harness::{emberling, look_alike, number};
+use crate::harness::{command, emberling, look_alike, number, run};
 
 /// A copy of a run's table with only its validation rows, and one with only its test rows.
 fn held_out(run: &Path, data: &Path, folder: &Path) -> [PathBuf; 2] {
@@ -76,6 +76,16 @@ fn parts_beyond_a_stop() -> Generated {
         format!("{travel:.2},{worn}\n")
     };
     Generated::of(&format!("travel,worn\n{}", (0..6_000).map(line).collect::<String>()))
+}
+
+#[test]
+fn a_search_ships_what_it_measured() {
+    let table = parts_beyond_a_stop();
+    let mut fit = command();
+    fit.arg("fit").arg(table.path()).arg("--out").arg(table.out());
+    let flags = "--target worn --split random --board sim --flash 700 --epochs 16 --backend cpu --json";
+    let found = run(fit.args(flags.split(' '))).json();
+    assert_describes_the_default(&found, &table.out(), &table.path());
 }
 
 #[test]

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use crate::arguments::board;
 use crate::arguments::source::SourceArgs;
-use crate::factory::dated;
+use crate::factory::{dated, stated_date};
 use crate::output::{Output, note};
 use crate::training::folder::RunFolder;
 use crate::training::interruption::Interruption;
@@ -59,6 +59,8 @@ struct Found {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    // A bad date must not come to light only after the search.
+    stated_date()?;
     let (source, board) = (args.source.open()?, args.board);
     source.notes.iter().for_each(note);
     // The firmware needs the rest of the board.

@@ -4,6 +4,7 @@ mod budget;
 mod shapes;
 mod trial;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use emberling::Precision;
@@ -16,7 +17,7 @@ pub use budget::Budget;
 pub use trial::Trial;
 use trial::{Candidate, Trials};
 
-use crate::{Error, Result, Run, Start};
+use crate::{Error, Result, Run, Start, make_checkpoint};
 
 /// A long run takes about this many steps, and a short one an eighth of them.
 const LONG_STEPS: usize = 20_000;
@@ -64,8 +65,12 @@ pub fn fit<'a>(
     search.run()?;
     let Search { done, was_cut_short, .. } = search;
     let chosen = choose(&done)
-        .ok_or_else(|| Error::Budget("no network that fits could be trained without diverging".to_owned()))?
-        .clone();
+        .ok_or_else(|| Error::Budget("no network that fits could be trained without diverging".to_owned()))?;
+    // A loss can tie though rounding costs a rare class some rows. Then f32 is better, where it fits.
+    let checkpoint = make_checkpoint(source, &start.prepared, chosen.trained.network.clone())?;
+    let is_sound = |trial: &&Trial| checkpoint.check_quality(trial.precision).is_ok();
+    let same_network = done.iter().filter(|trial| Arc::ptr_eq(&trial.trained, &chosen.trained));
+    let chosen = [chosen].into_iter().chain(same_network).find(is_sound).unwrap_or(chosen).clone();
 
     (start.prepared.network, start.prepared.training) = chosen.candidate.settings(&start.prepared);
     let run = start.finish_at((*chosen.trained).clone(), Some(chosen.precision))?;

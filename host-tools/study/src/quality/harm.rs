@@ -79,15 +79,18 @@ impl Outputs<'_> {
                 false_alarms[exact].mended += f64::from(exact != actual);
             }
         }
-        (0..before.len()).rev().find_map(|class| {
+        // A point matters where nearly all rows were right, and it takes five where many were wrong anyway.
+        let falls = |from: f64, to: f64| from - to > (0.25 * (1.0 - from)).clamp(0.01, 0.05);
+        // Among many classes a border often just shifts, which trades recall for precision. Between two it was chosen.
+        let suspects = (0..before.len()).filter(|&class| before.len() == 2 || falls(before[class].f1, after[class].f1));
+        suspects.rev().find_map(|class| {
             let figures = [
                 ("recall", before[class].recall, after[class].recall, misses[class]),
                 ("precision", before[class].precision, after[class].precision, false_alarms[class]),
             ];
-            // A point matters where nearly all rows were right, and it takes five where many were wrong anyway.
-            let (name, from, to, _) = figures.into_iter().find(|&(_, from, to, changes)| {
-                from - to > (0.25 * (1.0 - from)).clamp(0.01, 0.05) && changes.is_beyond_chance(before.len())
-            })?;
+            let (name, from, to, _) = figures
+                .into_iter()
+                .find(|&(_, from, to, changes)| falls(from, to) && changes.is_beyond_chance(before.len()))?;
             Some(format!("the {name} of {:?} goes from {} to {}", self.classes.get(class)?, figure(from), figure(to)))
         })
     }
@@ -124,5 +127,28 @@ impl Outputs<'_> {
     fn predictions(&self, outputs: &[f32]) -> Vec<u32> {
         let width = outputs.len().checked_div(self.rows).unwrap_or(1);
         outputs.chunks(width).map(|logits| self.head.class(logits).unwrap_or(0) as u32).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Three classes of 200 rows. Each row's outputs pick its own class, but where `exact` or `rounded` lists it.
+    fn harm(exact: &[(std::ops::Range<usize>, usize)], rounded: &[(std::ops::Range<usize>, usize)]) -> Option<String> {
+        let [exact, rounded] = [exact, rounded].map(|mistakes| {
+            let picked = |row| mistakes.iter().find(|(rows, _)| rows.contains(&row)).map_or(row / 200, |wrong| wrong.1);
+            Vec::from_iter((0..600).flat_map(|row| [0, 1, 2].map(|class| f32::from(class == picked(row)))))
+        });
+        let (head, classes) = (Head::Classes { slope: 1.0 }, &["a", "b", "c"].map(String::from));
+        let truth = Targets::Classes { labels: (0..600).map(|row| row / 200).collect(), count: 3 };
+        Outputs { head, classes, rows: 600, exact: &exact, rounded: &rounded }.harm(&truth)
+    }
+
+    #[test]
+    fn a_class_that_loses_rows_is_harmed_but_not_by_chance_or_by_a_shifted_border() {
+        assert_eq!(harm(&[], &[(400..410, 0)]).unwrap(), "the recall of \"c\" goes from 1.000 to 0.9500");
+        assert_eq!(harm(&[], &[(400..403, 0)]), None);
+        assert_eq!(harm(&[(0..10, 2)], &[(400..410, 0)]), None);
     }
 }
