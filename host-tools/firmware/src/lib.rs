@@ -32,6 +32,7 @@ mod project;
 mod qemu;
 mod server;
 mod sources;
+mod thumb;
 mod timing;
 mod trace;
 

@@ -1,12 +1,14 @@
 //! Follows QEMU's log of translated and executed blocks, and adds up each call of one function.
 //!
 //! QEMU lists a block's instructions once, when it translates them, and prints a `Trace` line each time it runs them.
-//! Only a block's last instruction can branch.
+//! Only a block's last instruction can branch. Of a listing we take just the machine code, because some distributions
+//! build QEMU without its disassembler.
 
 use std::collections::HashMap;
 
 use crate::Board;
-use crate::timing::{Core, Instruction, REFILL};
+use crate::thumb::{self, Instruction};
+use crate::timing::{Core, REFILL};
 
 /// QEMU's options for such a log, which goes to its stderr.
 pub const OPTIONS: [&str; 2] = ["-d", "in_asm,exec,nochain"];
@@ -21,6 +23,7 @@ pub struct Call {
 pub struct Block {
     pub start: u64,
     end: u64,
+    /// Empty on a core whose timings are unknown.
     code: Vec<Instruction>,
     /// The cost of one run, after a taken branch.
     once: Call,
@@ -34,14 +37,20 @@ pub struct Block {
 #[derive(Default)]
 struct Listing {
     start: u64,
-    /// The encodings, in halfwords for Thumb and whole otherwise.
-    units: Vec<(u32, u64)>,
-    code: Vec<Instruction>,
+    code: Vec<u8>,
+}
+
+/// An instruction set, as far as it decides how long an instruction is.
+#[derive(Clone, Copy)]
+enum Encoding {
+    Thumb,
+    RiscV,
+    Arm64,
 }
 
 pub struct Tracer {
     core: Option<Core>,
-    is_thumb: bool,
+    encoding: Encoding,
     entry: u64,
     listing: Listing,
     /// By the address of QEMU's translation, since one guest address can have several.
@@ -60,7 +69,11 @@ impl Tracer {
     pub fn new(board: Board, entry: u64) -> Self {
         Self {
             core: Core::of(board),
-            is_thumb: board.target().is_some_and(|target| target.starts_with("thumb")),
+            encoding: match board.target() {
+                Some(target) if target.starts_with("thumb") => Encoding::Thumb,
+                Some(target) if target.starts_with("riscv") => Encoding::RiscV,
+                _ => Encoding::Arm64,
+            },
             entry,
             listing: Listing::default(),
             known: HashMap::new(),
@@ -79,7 +92,7 @@ impl Tracer {
             let translation = rest.split(|&byte| byte == b' ').nth(1)?;
             if !self.listing.code.is_empty() {
                 self.known.insert(translation.to_vec(), self.blocks.len());
-                let block = std::mem::take(&mut self.listing).into_block(self.core, self.is_thumb);
+                let block = std::mem::take(&mut self.listing).into_block(self.core, self.encoding);
                 self.blocks.push(block);
             }
             self.pending = Some(*self.known.get(translation)?);
@@ -87,9 +100,8 @@ impl Tracer {
             self.pending = None;
         } else if line.starts_with(b"0x") {
             self.listing.add(str::from_utf8(line).ok()?)?;
-        } else if line.starts_with(b"OBJD") {
-            // This QEMU was built without a disassembler.
-            return None;
+        } else if let Some(digits) = line.strip_prefix(b"OBJD-T: ") {
+            self.listing.add_dump(digits.trim_ascii())?;
         }
         Some(())
     }
@@ -128,49 +140,48 @@ impl Tracer {
         let (block, Some(core)) = (&self.blocks[index], self.core) else { return 0 };
         let cycles = match block.after {
             Some((known, cycles)) if known == previous => cycles,
-            _ => straight_cycles(core, self.blocks[previous].code.last(), &block.code),
+            _ => core.cycles(self.blocks[previous].code.last().copied(), &block.code),
         };
         self.blocks[index].after = Some((previous, cycles));
         cycles
     }
 }
 
-fn straight_cycles(core: Core, previous: Option<&Instruction>, code: &[Instruction]) -> u64 {
-    let before = std::iter::once(previous).chain(code.iter().map(Some));
-    before.zip(code).map(|(previous, this)| core.cycles(previous, this)).sum()
-}
-
 impl Listing {
-    /// Takes a line such as `0x000004a2:  f851 2b04  ldr      r2, [r1], #4`.
+    /// Takes a line such as `0x000004a2:  f851 2b04  ldr      r2, [r1], #4`. Without a disassembler, there is one such
+    /// line for the block, and it ends after the address.
     fn add(&mut self, line: &str) -> Option<()> {
         let (address, rest) = line.strip_prefix("0x")?.split_once(':')?;
-        let (encoding, text) = rest.trim_start().split_once("  ")?;
         if self.code.is_empty() {
             self.start = u64::from_str_radix(address, 16).ok()?;
         }
-        let mut bytes = 0;
-        for unit in encoding.split(' ') {
-            self.units.push((u32::from_str_radix(unit, 16).ok()?, unit.len() as u64 / 2));
-            bytes += unit.len() as u64 / 2;
+        for unit in rest.trim_start().split("  ").next()?.split_whitespace() {
+            self.code.extend(u32::from_str_radix(unit, 16).ok()?.to_le_bytes().get(..unit.len() / 2)?);
         }
-        let (mnemonic, operands) = text.trim().split_once(' ').unwrap_or((text.trim(), ""));
-        self.code.push(Instruction { bytes, mnemonic: mnemonic.into(), operands: operands.trim().into() });
         Some(())
     }
 
-    /// The lines cannot be counted: QEMU's disassembler does not know Helium, and loses its place within such code.
-    fn into_block(self, core: Option<Core>, is_thumb: bool) -> Block {
-        let (mut instructions, mut end, mut units) = (0, self.start, self.units.iter());
-        while let Some(&(unit, bytes)) = units.next() {
-            // A halfword from 0xE800 up starts a long instruction.
-            let is_long = is_thumb && unit >= 0xE800;
-            if is_long {
-                units.next();
-            }
-            (instructions, end) = (instructions + 1, end + if is_long { 4 } else { bytes });
+    /// Takes what QEMU prints in place of a disassembly: bytes in the order of memory, such as `51f8042b`.
+    fn add_dump(&mut self, digits: &[u8]) -> Option<()> {
+        for byte in digits.chunks(2) {
+            self.code.push(u8::from_str_radix(str::from_utf8(byte).ok()?, 16).ok()?);
         }
-        let once = Call { instructions, cycles: core.map_or(0, |core| straight_cycles(core, None, &self.code)) };
-        Block { start: self.start, end, code: self.code, once, after: None, spent: Call::default() }
+        Some(())
+    }
+
+    fn into_block(self, core: Option<Core>, encoding: Encoding) -> Block {
+        let (mut instructions, mut length) = (0, 0);
+        while let Some(&[low, high, ..]) = self.code.get(length..) {
+            let is_long = match encoding {
+                Encoding::Thumb => thumb::is_long(u16::from_le_bytes([low, high]).into()),
+                Encoding::RiscV => low & 3 == 3,
+                Encoding::Arm64 => true,
+            };
+            (instructions, length) = (instructions + 1, length + if is_long { 4 } else { 2 });
+        }
+        let code = if core.is_some() { thumb::decode(&self.code) } else { Vec::new() };
+        let once = Call { instructions, cycles: core.map_or(0, |core| core.cycles(None, &code)) };
+        Block { start: self.start, end: self.start + length as u64, code, once, after: None, spent: Call::default() }
     }
 }
 
@@ -202,6 +213,26 @@ mod tests {
             0x00000104:  beab       bkpt     #0xab
             Trace 0: 0xd [0/104/0/0] caller";
         // Two rounds of 2 + 1 + 1, one taken branch between them, and a return of 1 + 2.
+        assert_eq!(calls(Board::Mps2An386, log), [Call { instructions: 7, cycles: 13 }]);
+    }
+
+    #[test]
+    fn a_dump_of_bytes_serves_in_place_of_a_disassembly() {
+        let log = "
+            0x00000100:
+            OBJD-T: 00f07ef8
+            Trace 0: 0xa [0/100/0/0] caller
+            0x00000200:
+            OBJD-T: 0168013a
+            OBJD-T: fcd1
+            Trace 0: 0xb [0/200/0/0] measured
+            Trace 0: 0xb [0/200/0/0] measured
+            0x00000206:
+            OBJD-T: 7047
+            Trace 0: 0xc [0/206/0/0] measured
+            0x00000104:
+            OBJD-T: abbe
+            Trace 0: 0xd [0/104/0/0] caller";
         assert_eq!(calls(Board::Mps2An386, log), [Call { instructions: 7, cycles: 13 }]);
     }
 

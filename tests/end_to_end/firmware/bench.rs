@@ -65,3 +65,27 @@ fn a_board_that_qemu_lacks_is_measured_on_one_with_its_kernel_and_says_so() {
     assert!(pico.stderr.contains("QEMU has no pico"), "{}", pico.stderr);
     bench("sim", &[]).refused(&["sim", "no firmware"]);
 }
+
+/// Ubuntu builds QEMU without Capstone, its disassembler. Any other QEMU does without when Capstone fails to start.
+#[cfg(target_os = "linux")]
+#[test]
+fn every_figure_is_the_same_without_qemus_disassembler() {
+    use crate::harness::{command, run};
+
+    let (folder, model) = (tempfile::tempdir().unwrap(), look_alike());
+    let [source, library, elf] = ["broken.c", "broken.so", "bench.elf"].map(|name| folder.path().join(name));
+    std::fs::write(&source, "int cs_open(void) { return 1; }").unwrap();
+    run(Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([&library, &source])).text();
+    let boards = emberling_firmware::Board::EMULATED.map(|board| (board.name(), "int8"));
+    for (board, precision) in boards.into_iter().chain([("mps2-an386", "f32")]) {
+        let flags = ["--rows=1", "--precision", precision, "--elf", elf.to_str().unwrap()];
+        let expected = bench(board, &flags).json();
+        let mut without = command();
+        without.arg("bench").arg(&model.checkpoint).arg("--data").arg(&model.data).env("LD_PRELOAD", &library);
+        assert_eq!(run(without.args(["--board", board, "--json"]).args(flags)).json(), expected);
+    }
+
+    let mut qemu = Command::new("qemu-system-arm");
+    qemu.args(["-M", "mps2-an386", "-display", "none", "-semihosting", "-d", "in_asm", "-kernel"]).arg(&elf);
+    assert!(run(qemu.env("LD_PRELOAD", &library)).stderr.contains("OBJD-T"), "the disassembler was still at work");
+}
