@@ -1,8 +1,10 @@
 //! The C library, linked into a C program and run on the emulated Cortex-M4F.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 
 use tempfile::TempDir;
 
@@ -13,19 +15,28 @@ const TARGET: &str = "thumbv7em-none-eabihf";
 const CUSTOMER: &str =
     "0,Female,0,Yes,No,3,No,No phone service,DSL,No,Yes,No,No,No,No,Month-to-month,Yes,Electronic check,31.5,,No";
 
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// Builds the library by the documented command.
+fn library(triple: &str) -> PathBuf {
+    let (mut cargo, target) = (Command::new(env!("CARGO")), Path::new(env!("CARGO_TARGET_TMPDIR")).join("c"));
+    // Cargo copies the library into place anew on every run, and another test may be reading it.
+    static BUILT: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let mut built = BUILT.lock().unwrap();
+    if built.insert(triple.to_owned()) {
+        run(cargo.args(["c-library", "--target", triple, "--target-dir"]).arg(&target).current_dir(root())).text();
+    }
+    target.join(triple).join("release/libemberling_c.a")
+}
+
 fn run_example(image: &Path) -> Run {
-    let (root, target) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), Path::new(env!("CARGO_TARGET_TMPDIR")).join("c"));
-    run(Command::new(env!("CARGO"))
-        .args(["c-library", "--target", TARGET, "--target-dir"])
-        .arg(&target)
-        .current_dir(&root))
-    .text();
-    let library = target.join(TARGET).join("release/libemberling_c.a");
+    let library = library(TARGET);
     let variables = [("MODEL", image), ("LIBRARY", &library), ("ELF", &image.with_extension("elf"))];
     let mut make = Command::new("make");
     make.args(["--silent", "run"]).args(variables.map(|(name, path)| format!("{name}={}", path.display())));
-    run(make.current_dir(root.join("crates/emberling-c/example")))
+    run(make.current_dir(root().join("crates/emberling-c/example")))
 }
 
 #[test]
@@ -51,4 +62,20 @@ fn the_c_example_scores_as_the_host_does_and_refuses_bad_images() {
     assert!(run_example(&image).stderr.contains("error: the image is truncated or altered"));
     emberling!("export", model.checkpoint, "--board", "microbit", "--out", image).text();
     assert!(run_example(&image).stderr.contains("error: the image was exported for another board"));
+}
+
+/// Any other global symbol, such as `sinf` or `__aeabi_fadd`, would take the place of the user's libm or libgcc.
+#[test]
+fn the_archive_exports_just_the_headers_functions_and_needs_nothing() {
+    let header = fs::read_to_string(root().join("crates/emberling-c/include/emberling.h")).unwrap();
+    let before_brackets = header.split('(').filter_map(|text| text.rsplit([' ', '*', '\n']).next());
+    let declared: BTreeSet<_> = before_brackets.filter(|name| name.starts_with("emberling_")).collect();
+    assert!(declared.contains("emberling_score"));
+    for triple in [TARGET, "thumbv6m-none-eabi"] {
+        let listed =
+            run(Command::new("arm-none-eabi-nm").args(["--extern-only", "--portability"]).arg(library(triple)));
+        let symbols = listed.text().lines().filter(|line| !line.ends_with(':'));
+        let names: BTreeSet<_> = symbols.filter_map(|line| line.split(' ').next()).collect();
+        assert_eq!(names, declared, "{triple}");
+    }
 }
