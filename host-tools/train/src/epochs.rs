@@ -10,7 +10,7 @@ use emberling_model::Network;
 use rand::seq::SliceRandom;
 
 use crate::batches::{Feed, cut};
-use crate::cpu::team;
+use crate::cpu::pool;
 use crate::initial::Stream;
 use crate::learner::Learner;
 use crate::model::Model;
@@ -99,7 +99,7 @@ pub fn train(
         }
         validator.finish_epoch(number, rate, &learner.model(), &train_loss, &last_gradients)
     };
-    team::with_threads(job.threads, || run_epochs(backend, job, observer, run_epoch))
+    pool::with_threads(job.threads, || run_epochs(backend, job, observer, run_epoch))
 }
 
 /// Calls `run_epoch` with each epoch's number and rate until a rule says to stop.

@@ -1,5 +1,6 @@
 //! ReLU and dropout in one pass, forward and backward.
 
+use super::negligible::{NEGLIGIBLE, flush};
 use super::rows::Bands;
 use crate::model::Activation;
 
@@ -8,11 +9,13 @@ use crate::model::Activation;
 pub(super) fn apply(activation: Activation, first: usize, values: &mut [f32]) {
     match activation {
         Activation::Identity => {}
-        Activation::Relu(None) => values.iter_mut().for_each(|value| *value = if *value < 0.0 { 0.0 } else { *value }),
+        Activation::Relu(None) => {
+            values.iter_mut().for_each(|value| *value = if *value < NEGLIGIBLE { 0.0 } else { *value })
+        }
         Activation::Relu(Some(dropout)) => {
             let mut index = first as u32;
             for value in values {
-                *value = if (*value < 0.0) | !dropout.keeps(index) { 0.0 } else { *value * dropout.gain };
+                *value = if (*value < NEGLIGIBLE) | !dropout.keeps(index) { 0.0 } else { *value * dropout.gain };
                 index = index.wrapping_add(1);
             }
         }
@@ -26,7 +29,7 @@ pub(super) fn reverse(activation: Activation, gradient: &mut [f32], outputs: &[f
     if let Activation::Relu(dropout) = activation {
         let gain = dropout.map_or(1.0, |dropout| dropout.gain);
         for (gradient, &output) in gradient.iter_mut().zip(outputs) {
-            *gradient = if output > 0.0 { *gradient * gain } else { 0.0 };
+            *gradient = if output > 0.0 { flush(*gradient * gain) } else { 0.0 };
         }
     }
 }

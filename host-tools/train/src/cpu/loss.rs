@@ -1,6 +1,7 @@
 //! A loss and its gradient in one pass.
 
-use super::team;
+use super::negligible::flush;
+use super::pool;
 use crate::loss::Loss;
 
 const BAND_ROWS: usize = 32;
@@ -12,14 +13,14 @@ pub(crate) fn with_gradient(loss: Loss, outputs: &[f32], targets: &[f32], width:
     let band = BAND_ROWS.max(rows / 16) * width;
     let (mut gradient, mut sums) = (vec![0.0; outputs.len()], vec![0.0; outputs.len().div_ceil(band)]);
     let bands = gradient.chunks_mut(band).zip(&mut sums).zip(outputs.chunks(band).zip(targets.chunks(band)));
-    team::for_each(
-        team::threads_for(outputs.len() * CYCLES_PER_OUTPUT),
+    pool::for_each(
+        pool::threads_for(outputs.len() * CYCLES_PER_OUTPUT),
         bands,
         |((gradient, sum), (outputs, targets))| {
             let each =
                 gradient.chunks_exact_mut(width).zip(outputs.chunks_exact(width).zip(targets.chunks_exact(width)));
             *sum = each.map(|(gradient, (outputs, targets))| f64::from(of_row(loss, outputs, targets, gradient))).sum();
-            gradient.iter_mut().for_each(|gradient| *gradient /= rows as f32);
+            gradient.iter_mut().for_each(|gradient| *gradient = flush(*gradient / rows as f32));
         },
     );
     ((sums.iter().sum::<f64>() / rows as f64) as f32, gradient)

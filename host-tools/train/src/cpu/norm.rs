@@ -1,6 +1,7 @@
 //! BatchNorm with its activation: two passes forward, and two backward.
 
 use super::activation;
+use super::negligible::flush;
 use super::rows::{Bands, written};
 use crate::model::Activation;
 
@@ -106,7 +107,7 @@ impl Normalization {
                     for ((gradient, input), ((mean, factor), (level, slope))) in
                         gradient.iter_mut().zip(inputs).zip(columns)
                     {
-                        *gradient = (*gradient - level - (input - mean) * slope) * factor;
+                        *gradient = flush((*gradient - level - (input - mean) * slope) * factor);
                     }
                 }
             },

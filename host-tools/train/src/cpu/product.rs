@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::block::Block;
 use super::lanes::vectorized;
 use super::rows::written;
-use super::{activation, team};
+use super::{activation, pool};
 use crate::model::Activation;
 
 const BLOCK_ROWS: usize = 192;
@@ -69,7 +69,7 @@ pub(crate) fn product_over_batch(left: View, right: View) -> Vec<f32> {
     if parts.len() > size {
         const CHUNK: usize = 2048;
         let (total, rest) = parts.split_at_mut(size);
-        team::for_each(team::threads_for(rest.len() / 4), total.chunks_mut(CHUNK).enumerate(), |(index, total)| {
+        pool::for_each(pool::threads_for(rest.len() / 4), total.chunks_mut(CHUNK).enumerate(), |(index, total)| {
             vectorized(
                 #[inline(always)]
                 || {
@@ -94,7 +94,7 @@ unsafe impl Sync for Destination {}
 fn partial_products(left: View, right: View, depth: usize, biases: Option<&[f32]>, activation: Activation) -> Vec<f32> {
     assert!(left.columns == right.rows, "{} columns against {} rows", left.columns, right.rows);
     let (height, width, parts) = (left.rows, right.columns, right.rows.div_ceil(depth));
-    let threads = team::threads_for(height * right.rows * width.next_multiple_of(16) / MULTIPLY_ADDS_PER_CYCLE);
+    let threads = pool::threads_for(height * right.rows * width.next_multiple_of(16) / MULTIPLY_ADDS_PER_CYCLE);
     let beside = parts * width.div_ceil(BLOCK_COLUMNS);
     let bands = (height.div_ceil(BLOCK_ROWS) * beside).next_multiple_of(threads).div_ceil(beside);
     let band = height.div_ceil(bands).next_multiple_of(2);
@@ -130,7 +130,7 @@ fn partial_products(left: View, right: View, depth: usize, biases: Option<&[f32]
     unsafe {
         written(parts * height * width, |result| {
             let all = Destination(result.as_mut_ptr().cast());
-            team::for_each(threads, blocks, |(shared, rows, columns)| fill(&all, shared, rows, columns));
+            pool::for_each(threads, blocks, |(shared, rows, columns)| fill(&all, shared, rows, columns));
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use super::lanes::vectorized;
-use super::team;
+use super::pool;
 
 /// About how many values a pass over memory handles in a cycle.
 const VALUES_PER_CYCLE: usize = 4;
@@ -22,12 +22,12 @@ impl Bands {
     pub(super) fn new(values: usize, width: usize) -> Self {
         let size = (16_384 / width).clamp(32, 256) * width;
         let count = values.div_ceil(size);
-        Self { width, size, count, threads: team::threads_for(values / VALUES_PER_CYCLE).min(count) }
+        Self { width, size, count, threads: pool::threads_for(values / VALUES_PER_CYCLE).min(count) }
     }
 
     /// Runs `work` on each band, with the index of its first value. It must be `#[inline(always)]`.
     pub(super) fn each<T: Send>(self, bands: impl Iterator<Item = T>, work: impl Fn(usize, T) + Sync) {
-        team::for_each(self.threads, bands.enumerate(), |(index, band)| {
+        pool::for_each(self.threads, bands.enumerate(), |(index, band)| {
             vectorized(
                 #[inline(always)]
                 || work(index * self.size, band),
@@ -74,12 +74,12 @@ pub(super) unsafe fn written(length: usize, fill: impl FnOnce(&mut [MaybeUninit<
 /// The chosen rows of a matrix, in the order given.
 pub(crate) fn gather(values: &[f32], width: usize, rows: &[u32]) -> Vec<f32> {
     // Shuffled rows come from main memory, at about a value a cycle.
-    let threads = team::threads_for(rows.len() * width);
+    let threads = pool::threads_for(rows.len() * width);
     let band = rows.len().div_ceil(threads);
     // SAFETY: there is one chosen row for each row of the result.
     unsafe {
         written(rows.len() * width, |result| {
-            team::for_each(threads, result.chunks_mut(band * width).zip(rows.chunks(band)), |(result, rows)| {
+            pool::for_each(threads, result.chunks_mut(band * width).zip(rows.chunks(band)), |(result, rows)| {
                 for (result, &row) in result.chunks_exact_mut(width).zip(rows) {
                     result.write_copy_of_slice(&values[row as usize * width..][..width]);
                 }

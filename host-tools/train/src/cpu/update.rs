@@ -1,7 +1,8 @@
 //! Changes to a parameter, each in one pass: an optimizer step, and rounding.
 
 use super::lanes::vectorized;
-use super::team;
+use super::negligible::{flush, flush_square};
+use super::pool;
 use crate::optimizer::{BETAS, EPSILON, Update};
 
 const CHUNK: usize = 8192;
@@ -10,7 +11,7 @@ const CHUNK: usize = 8192;
 pub(crate) fn apply(update: Update, [values, first, second]: [&mut [f32]; 3], gradient: &[f32]) {
     let chunks = values.chunks_mut(CHUNK).zip(gradient.chunks(CHUNK));
     let chunks = chunks.zip(first.chunks_mut(CHUNK).zip(second.chunks_mut(CHUNK)));
-    team::for_each(team::threads_for(gradient.len()), chunks, |((values, gradient), (first, second))| {
+    pool::for_each(pool::threads_for(gradient.len()), chunks, |((values, gradient), (first, second))| {
         vectorized(
             #[inline(always)]
             || step(update, values, gradient, first, second),
@@ -24,16 +25,16 @@ fn step(update: Update, values: &mut [f32], gradient: &[f32], first: &mut [f32],
     match update {
         Update::Sgd { rate, momentum, l2 } => {
             for ((value, gradient), velocity) in each {
-                *velocity = *velocity * momentum + (gradient + *value * l2);
-                *value -= *velocity * rate;
+                *velocity = flush(*velocity * momentum + (gradient + *value * l2));
+                *value = flush(*value - *velocity * rate);
             }
         }
         Update::Adam { rate, root_correction, l2, shrink } => {
             for (((value, gradient), first), second) in each.zip(second) {
-                let gradient = gradient + *value * l2;
-                *first = *first * BETAS[0] as f32 + gradient * (1.0 - BETAS[0]) as f32;
-                *second = *second * BETAS[1] as f32 + gradient * gradient * (1.0 - BETAS[1]) as f32;
-                *value = *value * shrink - *first / (second.sqrt() * root_correction + EPSILON) * rate;
+                let gradient = flush(gradient + *value * l2);
+                *first = flush(*first * BETAS[0] as f32 + gradient * (1.0 - BETAS[0]) as f32);
+                *second = flush_square(*second * BETAS[1] as f32 + gradient * gradient * (1.0 - BETAS[1]) as f32);
+                *value = flush(*value * shrink - *first / (second.sqrt() * root_correction + EPSILON) * rate);
             }
         }
     }
@@ -49,4 +50,23 @@ pub(crate) fn round(weights: &mut [f32], grid: &[f32], top: f32) {
             }
         },
     );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dead_units_state_decays_to_zero_and_is_never_subnormal() {
+        let adam = |l2, shrink| Update::Adam { rate: 1e-2, root_correction: 1.0, l2, shrink };
+        for update in [Update::Sgd { rate: 0.1, momentum: 0.9, l2: 0.1 }, adam(1e-2, 1.0), adam(0.0, 0.99)] {
+            let mut state = [[0.5], [1e-3], [0.0]];
+            for step in 0..100_000 {
+                let gradient = if step == 0 { 1e-3 } else { 0.0 };
+                apply(update, state.each_mut().map(|part| &mut part[..]), &[gradient]);
+                assert!(!state.as_flattened().iter().any(|value| value.is_subnormal()), "{update:?}: {state:?}");
+            }
+            assert_eq!(state, [[0.0]; 3], "{update:?}");
+        }
+    }
 }

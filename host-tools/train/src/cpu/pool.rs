@@ -1,4 +1,4 @@
-//! Threads that share the work of one training run.
+//! The thread pool of one training run.
 //!
 //! A step at batch 64 has pieces of a few microseconds, less than it takes to wake a thread, so helpers spin between
 //! them. That must cost little on a busy machine: a waiting helper keeps offering its core to others and soon sleeps,
@@ -12,8 +12,6 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::subnormals::Flushed;
-
 /// Each thread must get about this many cycles of work to pay for moving data between caches.
 const CYCLES_PER_THREAD: usize = 12_000;
 /// How long a helper looks for work before it sleeps.
@@ -22,26 +20,25 @@ const AWAKE: Duration = Duration::from_micros(500);
 const LAST_TASK: Duration = Duration::from_micros(200);
 
 thread_local! {
-    static TEAM: RefCell<Team> = RefCell::new(Team::new(1));
+    static POOL: RefCell<ThreadPool> = RefCell::new(ThreadPool::new(1));
 }
 
 /// Runs `body`, in which this thread's kernels may use up to `threads` threads.
 pub(crate) fn with_threads<R>(threads: usize, body: impl FnOnce() -> R) -> R {
-    let outer = TEAM.replace(Team::new(threads));
+    let outer = POOL.replace(ThreadPool::new(threads));
     let result = body();
-    TEAM.set(outer);
+    POOL.set(outer);
     result
 }
 
 /// How many threads are worth using for about this many cycles of work.
 pub(crate) fn threads_for(cycles: usize) -> usize {
-    TEAM.with_borrow(|team| (cycles / CYCLES_PER_THREAD).clamp(1, team.size))
+    POOL.with_borrow(|pool| (cycles / CYCLES_PER_THREAD).clamp(1, pool.size))
 }
 
-/// Runs `work` on each task, with subnormals flushed. Each thread begins with its own stretch of the tasks, the same
-/// from call to call, so that data tends to stay in one core's cache.
+/// Runs `work` on each task. Each thread begins with its own stretch of the tasks, the same from call to call, so that
+/// data tends to stay in one core's cache.
 pub(crate) fn for_each<T: Send>(threads: usize, tasks: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
-    let _flushed = Flushed::new();
     if threads == 1 {
         return tasks.for_each(work);
     }
@@ -56,7 +53,7 @@ pub(crate) fn for_each<T: Send>(threads: usize, tasks: impl Iterator<Item = T>, 
             }
         }
     };
-    TEAM.with_borrow_mut(|team| team.run(threads, &take_part));
+    POOL.with_borrow_mut(|pool| pool.run(threads, &take_part));
 }
 
 /// Keeps a value off its neighbours' cache lines.
@@ -82,14 +79,14 @@ struct Helper {
     thread: JoinHandle<()>,
 }
 
-struct Team {
+struct ThreadPool {
     size: usize,
     shared: Arc<Shared>,
     /// Started when first needed.
     helpers: Vec<Helper>,
 }
 
-impl Team {
+impl ThreadPool {
     fn new(size: usize) -> Self {
         Self { size: size.max(1), shared: Arc::default(), helpers: Vec::new() }
     }
@@ -114,7 +111,7 @@ impl Team {
     }
 }
 
-impl Drop for Team {
+impl Drop for ThreadPool {
     fn drop(&mut self) {
         // A dismissed helper holds nothing of ours, so there is no need to wait until it next gets a core.
         self.shared.dismissed.store(true, SeqCst);
@@ -136,7 +133,6 @@ impl Drop for Offer<'_> {
 }
 
 fn help(shared: &Shared, called: &AtomicBool, number: usize) {
-    let _flushed = Flushed::new();
     let mut idle_since = Instant::now();
     loop {
         if called.load(Relaxed) {
