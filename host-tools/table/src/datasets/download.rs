@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use ureq::Agent;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::Dataset;
 use crate::cell::hex;
@@ -73,7 +74,8 @@ pub fn get(dataset: Dataset, folder: &Path, mirror: Option<&str>, mut announce: 
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let patience = Some(Duration::from_secs(30));
-    let config = Agent::config_builder().timeout_connect(patience).timeout_recv_response(patience);
+    let tls = TlsConfig::builder().root_certs(trusted_roots()).build();
+    let config = Agent::config_builder().tls_config(tls).timeout_connect(patience).timeout_recv_response(patience);
     let agent: Agent = config.timeout_recv_body(Some(Duration::from_secs(1800))).build().into();
     let (home, downloads) = published(dataset);
     let path = folder.join(dataset.entry());
@@ -82,6 +84,14 @@ pub fn get(dataset: Dataset, folder: &Path, mirror: Option<&str>, mut announce: 
         download.ensure(&agent, mirror.unwrap_or(home), folder, &mut announce)?;
     }
     Ok(path)
+}
+
+/// The system's certificates, where a company puts those of its proxy or mirror; and Mozilla's, as a container may have
+/// none. `SSL_CERT_FILE` and `SSL_CERT_DIR` name other places for the system's.
+fn trusted_roots() -> RootCerts {
+    let system = rustls_native_certs::load_native_certs().certs;
+    let all = system.iter().chain(webpki_root_certs::TLS_SERVER_ROOT_CERTS);
+    RootCerts::from(all.map(|certificate| Certificate::from_der(certificate).to_owned()))
 }
 
 impl Download<'_> {
