@@ -5,6 +5,8 @@ mod flash;
 #[cfg(target_os = "linux")]
 mod mishaps;
 mod new;
+#[cfg(unix)]
+mod surroundings;
 
 use emberling_firmware::Board;
 use emberling_table::datasets::Dataset;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use emberling_model::write_atomically;
 use emberling_setup::Scratch;
 
-use crate::{Board, Elf, Error, sources};
+use crate::{Board, Elf, Error, settings, sources};
 
 /// Compiled firmware is dropped from the cache at this age, so that old versions do not pile up.
 const KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -114,16 +114,7 @@ pub fn cargo(verb: &str, boards: &Path, board: Board, program: Program) -> Resul
     let mut cargo = Command::new("cargo");
     cargo.current_dir(boards).args([verb, "--quiet", "--release", "--target", board.target().ok_or(Error::Simulated)?]);
     cargo.args(["--package", package, "--bin", binary, "--features", &features]);
-    for (name, value) in std::env::vars_os() {
-        // What the user has set for other projects would change the code without changing its digest.
-        let is = |prefix: &str| name.to_string_lossy().starts_with(prefix);
-        let changes_code = ["CARGO_PROFILE_", "CARGO_INCREMENTAL", "RUSTC_BOOTSTRAP"].into_iter().any(is);
-        // libm's build script panics on any variable that is not UTF-8, such as PWD in a folder with a Latin-1 name.
-        if changes_code || value.to_str().is_none() {
-            cargo.env_remove(name);
-        }
-    }
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", board.rustflags().join("\x1f")).env("DEFMT_LOG", "info");
+    settings::pin(&mut cargo, boards, board);
     Ok(cargo)
 }
 

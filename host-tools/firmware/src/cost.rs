@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::Elf;
-use crate::timing::Core;
 use crate::trace::{Call, Tracer};
 
 /// A count over several rows.
@@ -62,7 +61,7 @@ pub(crate) struct Tally {
 impl Tally {
     pub fn add(&mut self, elf: &Elf, tracer: &Tracer) {
         self.calls.extend(&tracer.calls);
-        let has_cycles = Core::of(elf.board()).is_some();
+        let has_cycles = elf.board().facts().timing.is_some();
         for block in tracer.blocks.iter().filter(|block| block.spent.instructions > 0) {
             if let Some((addresses, name)) = elf.function_at(block.start) {
                 let (bytes, spent) = self.functions.entry(name.clone()).or_default();
@@ -76,7 +75,7 @@ impl Tally {
         let rows = self.calls.len() as f64;
         Cost {
             instructions: Count::of(self.calls.iter().map(|call| call.instructions)),
-            cycles: Core::of(elf.board()).map(|_| Count::of(self.calls.iter().map(|call| call.cycles))),
+            cycles: elf.board().facts().timing.map(|_| Count::of(self.calls.iter().map(|call| call.cycles))),
             code_bytes: self.functions.values().map(|(bytes, _)| bytes).sum(),
             stack_bytes: self.stack_bytes,
             state_bytes: self.state_bytes,

@@ -6,7 +6,7 @@ use object::LittleEndian as LE;
 use object::elf::{FileHeader32, PT_LOAD};
 use object::read::elf::{FileHeader, ProgramHeader};
 
-use crate::{Board, Elf, Error};
+use crate::{Elf, Error};
 
 /// The RP2040's boot ROM can skip a sector that a file fills only in part.
 const SECTOR_BYTES: usize = 4096;
@@ -25,12 +25,7 @@ const HEX_UPPER_ADDRESS: u8 = 4;
 impl Elf {
     /// As a UF2 file.
     pub fn to_uf2(&self) -> Result<Vec<u8>, Error> {
-        let family = match self.board() {
-            Board::Pico => 0xE48B_FF56,
-            // Arm code in the secure state.
-            Board::Pico2 => 0xE48B_FF59,
-            board => return Err(Error::Format { board, format: "UF2" }),
-        };
+        let family = self.board().facts().uf2_family.ok_or(Error::Format { board: self.board(), format: "UF2" })?;
         let (start, flash) = self.flash_contents()?;
         let (mut file, blocks) = (Vec::new(), (flash.len() / UF2_PAYLOAD_BYTES) as u32);
         for (block, payload) in (0..).zip(flash.chunks(UF2_PAYLOAD_BYTES)) {

@@ -31,6 +31,7 @@ mod probe;
 mod project;
 mod qemu;
 mod server;
+mod settings;
 mod sources;
 mod thumb;
 mod timing;

@@ -6,22 +6,9 @@ use std::process::{Command, Stdio};
 use emberling_setup::Need;
 
 use crate::qemu::Stage;
-use crate::{Board, Elf, Error};
+use crate::{Elf, Error};
 
 const PROGRAM: &str = "probe-rs";
-
-impl Board {
-    /// Its chip, as probe-rs calls it. Boards that exist only in QEMU or under Linux have none.
-    pub fn chip(self) -> Option<&'static str> {
-        match self {
-            Self::Microbit => Some("nRF51822_xxAA"),
-            Self::Nrf52840Dk => Some("nRF52840_xxAA"),
-            Self::Pico => Some("RP2040"),
-            Self::Pico2 => Some("RP235x"),
-            _ => None,
-        }
-    }
-}
 
 /// The debug probes that are plugged in.
 pub fn probes() -> Result<Vec<String>, Error> {

@@ -6,21 +6,16 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use emberling_setup::Scratch;
+use emberling_setup::{Need, Scratch};
 
 use crate::{Board, Elf, Error};
 
 /// The program and arguments that run the file named next.
 pub fn command_line(board: Board) -> Result<Vec<&'static str>, Error> {
-    let machine: &[&str] = match board {
-        Board::Mps2An386 | Board::Microbit | Board::Mps3An547 => &["qemu-system-arm", "-M", board.name()],
-        Board::Riscv32 => &["qemu-system-riscv32", "-M", "virt", "-bios", "none"],
-        // A Raspberry Pi 4's core: plain NEON, without the dot products of later ones.
-        Board::LinuxArm64 => return Ok(vec!["qemu-aarch64", "-cpu", "cortex-a72"]),
-        Board::Sim => return Err(Error::Simulated),
-        Board::Nrf52840Dk | Board::Pico | Board::Pico2 => return Err(Error::NotEmulated(board)),
-    };
-    Ok([machine, &["-nodefaults", "-display", "none", "-kernel"]].concat())
+    let missing = if board == Board::Sim { Error::Simulated } else { Error::NotEmulated(board) };
+    let (need, line) = board.facts().qemu.ok_or(missing)?;
+    let machine: &[&str] = if need == Need::QemuUser { &[] } else { &["-nodefaults", "-display", "none", "-kernel"] };
+    Ok(line.split(' ').chain(machine.iter().copied()).collect())
 }
 
 /// Checks that `board` can be emulated here, before time is spent on compiling for it.

@@ -2,7 +2,6 @@
 //!
 //! Not modelled: unaligned accesses, fetch stalls, the write buffer, and what a skipped instruction of an IT block saves.
 
-use crate::Board;
 use crate::thumb::{Float, Instruction, Kind};
 
 /// The extra cycles of a taken branch, on both cores.
@@ -16,14 +15,6 @@ pub enum Core {
 }
 
 impl Core {
-    pub fn of(board: Board) -> Option<Self> {
-        match board {
-            Board::Microbit => Some(Self::M0),
-            Board::Mps2An386 => Some(Self::M4),
-            _ => None,
-        }
-    }
-
     /// The cycles of `code`, without any refill. After a taken branch there is no `previous`.
     pub fn cycles(self, mut previous: Option<Instruction>, code: &[Instruction]) -> u64 {
         let cycles = |&this: &Instruction| match self {

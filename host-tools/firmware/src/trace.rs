@@ -68,7 +68,7 @@ impl Tracer {
     /// Counts the function at `entry`. Its caller must not reach it by a tail call.
     pub fn new(board: Board, entry: u64) -> Self {
         Self {
-            core: Core::of(board),
+            core: board.facts().timing,
             encoding: match board.target() {
                 Some(target) if target.starts_with("thumb") => Encoding::Thumb,
                 Some(target) if target.starts_with("riscv") => Encoding::RiscV,

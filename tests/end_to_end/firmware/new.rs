@@ -82,6 +82,58 @@ fn a_project_for_a_target_builds_and_its_proof_fails_on_a_reachable_panic() {
     assert!(prove().stderr.contains("undefined symbol: a_panic_is_reachable"));
 }
 
+/// Cargo takes the variable in place of the project's own flags, and CI services often set it.
+#[test]
+fn a_project_builds_and_scores_alike_under_the_users_rustflags() {
+    let model = look_alike().checkpoint;
+    let mut scores = Vec::new();
+    for board in ["pico2", "mps3-an547", "linux-arm64"] {
+        let (project, keys) = (vacant(board), tempfile::tempdir().unwrap());
+        emberling!("new", project, "--board", board, "--model", model, "--key", keys.path().join("key")).text();
+        assert_silent(&run(cargo(&project, &["build"]).env("RUSTFLAGS", "-Dwarnings")));
+        if board != "pico2" {
+            let (printed, writer) = std::io::pipe().unwrap();
+            let mut start = cargo(&project, &["run"]);
+            start.env("RUSTFLAGS", "-Dwarnings").stdin(Stdio::null()).stdout(Stdio::null()).stderr(writer);
+            let _qemu = Started(start.spawn().unwrap());
+            drop(start);
+            let mut lines = BufReader::new(printed).lines().map(Result::unwrap);
+            scores.push(lines.find(|line| line.starts_with("The example record")).expect(board));
+        }
+    }
+    assert!(scores[0].contains("scores [") && scores[0] == scores[1], "{scores:?}");
+}
+
+#[test]
+fn the_github_workflow_runs_in_a_new_project() {
+    let (model, project, keys) = (look_alike(), vacant("workflow"), tempfile::tempdir().unwrap());
+    emberling!("new", project, "--board=mps2-an386", "--model", model.checkpoint, "--key", keys.path().join("key"))
+        .text();
+    // In the submodule's place stands a program that needs std as well, and is quicker to compile.
+    let (tool, rows) = (project.join("tools/emberling/host-tools/cli"), fs::read_to_string(&model.data).unwrap());
+    let files = [
+        (tool.join("Cargo.toml"), "[package]\nname = 'stand-in'\nedition = '2024'\n[workspace]\n".to_owned()),
+        (tool.join("Cargo.lock"), "version = 4\n[[package]]\nname = 'stand-in'\nversion = '0.0.0'\n".to_owned()),
+        (tool.join("src/main.rs"), "fn main() {}".to_owned()),
+        (project.join("tests/rows.csv"), rows.split_inclusive('\n').take(6).collect()),
+    ];
+    for (path, text) in files {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    let workflow = include_str!("../../../docs/tutorial/github-actions.yml");
+    let steps = workflow.lines().filter_map(|line| line.split_once("run: ")).map(|(_, step)| step);
+    let steps: Vec<_> = steps.filter(|step| !step.contains("GITHUB_OUTPUT")).collect();
+    let script = format!("emberling() {{ \"$EMBERLING\" \"$@\"; }}\n{}", steps.join("\n"));
+    let mut shell = Command::new("sh");
+    shell.args(["-exc", &script]).current_dir(&project).env("EMBERLING", env!("CARGO_BIN_EXE_emberling"));
+    shell.env("BOARD", workflow.lines().find_map(|line| line.trim().strip_prefix("BOARD: ")).unwrap());
+    shell.env("CARGO_INSTALL_ROOT", keys.path()).env("CARGO_TARGET_DIR", project.with_file_name("target"));
+    let session = run(&mut shell);
+    assert!(session.text().contains("1 passed") && session.stdout.contains(" 0 mismatches"), "{session:?}");
+}
+
 #[test]
 fn nothing_is_overwritten_and_a_refusal_leaves_nothing() {
     let (folder, model) = (tempfile::tempdir().unwrap(), look_alike().checkpoint);

@@ -1,9 +1,9 @@
 //! A project's own files, filled in from templates.
 
-use emberling::Plan;
 use emberling::plan::Kind;
+use emberling::{Layout, Plan};
 
-use super::Project;
+use super::{Platform, Project};
 use crate::{Board, Error, qemu};
 
 impl Project<'_> {
@@ -22,6 +22,7 @@ impl Project<'_> {
             ("place", platform.to_string()),
             ("steps", self.steps(name)),
             ("dependencies", board.map(dependencies).unwrap_or_default()),
+            ("kernel", kernel_feature(platform).into()),
             ("small", by_board(SMALL_WITH_SIGNATURES, SMALL)),
             ("link", by_board(LINK_DEFMT, LINK_MEMORY)),
             ("public_key", public_key(self.options.public_key)),
@@ -48,6 +49,8 @@ impl Project<'_> {
             ("build.rs", fill(include_str!("templates/build.rs.in"))),
             ("src/main.rs", fill(&main)),
             ("src/example.rs", fill(include_str!("templates/example.rs.in"))),
+            ("simulation/Cargo.toml", fill(include_str!("templates/simulation.toml.in"))),
+            ("simulation/tests.rs", fill(include_str!("templates/simulation.rs.in"))),
             (".cargo/config.toml", self.cargo_configuration()?),
             (".gitignore", "/target\n*.key\n*.slots\n".into()),
         ];
@@ -68,9 +71,14 @@ impl Project<'_> {
             if runner.contains(&"-kernel") {
                 runner.splice(1..1, ["-semihosting", "-serial", "pty"]);
             }
+            if board == Board::LinuxArm64 {
+                // Under the user's own RUSTFLAGS the program is not static, and needs the C library at run time.
+                runner.extend(["-L", "/usr/aarch64-linux-gnu"]);
+            }
             text += &format!(
-                "\n[target.{triple:?}]\nrunner = {:?}\nrustflags = {:?}\n",
+                "\n[target.{triple:?}]\nrunner = {:?}\nlinker = {:?}\nrustflags = {:?}\n",
                 runner.join(" "),
+                board.linker(),
                 board.rustflags()
             );
             text += "\n[env]\nDEFMT_LOG = \"info\"\n";
@@ -116,6 +124,15 @@ const SMALL_WITH_SIGNATURES: &str =
     "curve25519-dalek.opt-level = \"s\"\nemberling.opt-level = \"s\"\nsha2.opt-level = \"s\"";
 const LINK_DEFMT: &str = "        println!(\"cargo::rustc-link-arg=-Tdefmt.x\");\n";
 const LINK_MEMORY: &str = "        println!(\"cargo::rerun-if-changed=memory.x\");\n";
+
+/// On ARMv8-M the target alone does not settle the kernel, and a `RUSTFLAGS` variable would replace the flag that does.
+fn kernel_feature(platform: &Platform) -> &'static str {
+    match platform.layout() {
+        Layout::Helium => r#", features = ["kernel-helium"]"#,
+        Layout::Dsp if platform.triple.starts_with("thumbv8m") => r#", features = ["kernel-dsp"]"#,
+        _ => "",
+    }
+}
 
 fn dependencies(board: Board) -> String {
     format!(
