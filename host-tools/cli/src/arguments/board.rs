@@ -37,14 +37,8 @@ impl From<Board> for BoardArgs {
 }
 
 impl BoardArgs {
-    /// A device that serves `image`, which is in the board's layout. A real board with another model is refused.
-    pub fn connect(&self, image: &Image) -> Result<Device> {
-        let device = self.connect_with(image, &Options::default())?;
-        ensure!(device.holds(image), other_model(&device));
-        Ok(device)
-    }
-
-    /// The same for `model`, whose export is `image`. It also accepts the real board that `model` was derived from.
+    /// A device that serves `image`, the export of `model` in the board's layout. A real board with another model is
+    /// refused, unless `model` was derived from it.
     pub fn connect_to(&self, model: &Model, image: &Image) -> Result<Device> {
         let mut device = self.connect_with(image, &Options::default())?;
         ensure!(device.holds(image) || read_back(&mut device, model)?.is_some(), other_model(&device));
