@@ -69,11 +69,7 @@ impl PermissionArgs {
 pub fn run(args: Args) -> Result<()> {
     let board = args.board;
     if args.out.is_none() && board != Board::Sim {
-        let file = match board {
-            Board::Pico | Board::Pico2 => "firmware.uf2",
-            _ if board.chip().is_some() => "firmware.hex",
-            _ => return Err(Error::NoChip(board).into()),
-        };
+        let file = format!("firmware.{}", board.drive_extension().ok_or(Error::NoChip(board))?);
         if let Err(missing) = emberling_setup::require(&[Need::ProbeRs]) {
             bail!("{missing}; or add `--out {file}`, and copy that file to the board's USB drive");
         }
