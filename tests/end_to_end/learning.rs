@@ -1,6 +1,7 @@
 //! Learning on the device.
 
 mod drift;
+mod feedback;
 mod references;
 
 use std::fs;
@@ -145,6 +146,30 @@ fn a_board_on_a_port_keeps_what_it_learned_until_it_is_reset() {
 
     let cable = plug(true);
     let first = on(&cable.name, &[]).json();
+    let again = folder.join("again.ckpt");
+    let from_learned = emberling!(
+        "learn",
+        out,
+        "--board",
+        board.name(),
+        "--port",
+        cable.name,
+        "--data",
+        data,
+        "--out",
+        again,
+        "--epochs=1",
+        "--rows=250",
+        "--rate=1e-9",
+        "--json"
+    );
+    assert!(from_learned.json()["before"] == first["after"] && fs::read(again).unwrap() == fs::read(&out).unwrap());
+
+    // What the test rows turn down does not serve on the board either.
+    let other =
+        customers(&self::folder("port-other"), |_, line| line.contains("Two year") || line.contains("Month-to-month"));
+    let flags = ["--board", board.name(), "--port", &cable.name, "--epochs=1", "--rows=250", "--json", "--test"];
+    assert_eq!(learn(&other, &out, &[&flags[..], &[data.to_str().unwrap()]].concat()).json()["reason"], "test");
     assert!(first["kept"] == true && on(&cable.name, &[]).json()["before"] == first["after"]);
     let pulled = emberling!("pull", "--port", cable.name, "--out", out, "--data", data, "--json").json();
     assert!(pulled["learned_layers"] == 1 && on(&cable.name, &["--reset"]).json() == first);

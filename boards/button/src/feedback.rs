@@ -6,11 +6,11 @@ use embedded_storage::nor_flash::NorFlash;
 use emberling::Value;
 use emberling::learn::{Label, Layers, Settings};
 use emberling_device::Server;
-use emberling_device::learn::{Course, Error, Learning, Progress};
+use emberling_device::learn::{Error, Learning, LearningConfig, Progress};
 
 /// The network is tiny, so all of it learns. A round starts after every 20 presses, once 50 are held back.
-pub const COURSE: Course =
-    Course { layers: Layers::All, settings: Settings::sgd(0.01), round_rows: 20, ..Course::DEFAULT };
+pub const LEARNING: LearningConfig =
+    LearningConfig { layers: Layers::All, settings: Settings::sgd(0.01), round_rows: 20, ..LearningConfig::DEFAULT };
 
 /// One turn of the firmware's loop: it scores, which sets the alert pin, takes any feedback, and learns a little.
 pub fn turn(

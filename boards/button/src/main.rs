@@ -17,7 +17,7 @@ use nrf51_hal::gpio::p0;
 use nrf51_hal::pac::Peripherals;
 use nrf51_hal::temp::Temp;
 
-use feedback::{Buttons, COURSE};
+use feedback::{Buttons, LEARNING};
 
 /// Longer than a host waits before it asks again.
 const QUIET_SECONDS: u32 = 3;
@@ -34,7 +34,7 @@ fn run(mut spare: Spare) -> Option<()> {
     let Parts { serial, alert, flash, memory, .. } = board_microbit::start(spare)?;
     let (memory, rest) = memory.split_at_mut_checked(memory_bytes(&Image::open(config.factory).ok()?))?;
     let mut started = in_own_frame(|| {
-        Server::new(Parts { serial, alert, flash, memory, learner: Learning::new(rest, COURSE) }, config)
+        Server::new(Parts { serial, alert, flash, memory, learner: Learning::new(rest, LEARNING) }, config)
     });
     let server = started.as_mut().ok()?;
 

@@ -84,17 +84,12 @@ pub enum Error {
     /// The device does not learn as asked.
     #[error("the device cannot learn: {0}")]
     Learning(emberling_device::learn::Error),
-    /// The gate needs more rows.
+    /// The firmware's learner lacks the guards of this release.
     #[error(
-        "{rows} labelled rows in {groups} groups are too few: at least {} are held back to judge what the others teach",
-        emberling::learn::Gate::LEAST_ROWS
+        "the device's firmware is of an earlier release, whose learning can forget classes; `pull` what it has learned, \
+         and flash it again"
     )]
-    TooFewExamples {
-        /// How many there are.
-        rows: usize,
-        /// How many groups they form.
-        groups: usize,
-    },
+    OldLearner,
     /// The runtime refused a model or a record on the host.
     #[error(transparent)]
     Runtime(#[from] emberling::Error),

@@ -7,7 +7,9 @@ use emberling_data::metrics::calibrate;
 use emberling_model::{Calibration, Checkpoint, Network, Origin, Provenance};
 use emberling_table::Table;
 
-use crate::{Result, expected, measure_quality};
+use crate::checkpoint::QUALITY_ROWS;
+use crate::quality::record_quality;
+use crate::{Result, expected, sample};
 
 /// A model as it was read back from a device.
 pub struct Pulled<'a> {
@@ -23,7 +25,7 @@ impl Pulled<'_> {
     /// A checkpoint with activation ranges from `rows` of `table`, which should be like those that the device sees.
     ///
     /// `judged` are labelled rows that sent no gradient. With them, probabilities are calibrated anew and each precision
-    /// is measured.
+    /// is measured against the truth, and without them against f32.
     pub fn derive(self, table: &Table, rows: &[u32], judged: Option<(&[u32], &Targets)>) -> Result<Checkpoint> {
         let Self { image, network, head } = self;
         let plan = image.plan();
@@ -50,7 +52,9 @@ impl Pulled<'_> {
             let outputs = emberling_train::outputs(&checkpoint.network, &features.values);
             checkpoint.head = calibrate(head, &outputs, truth);
             checkpoint.expected = Some(expected(checkpoint.head, &outputs, &features.flags));
-            checkpoint.quality = measure_quality(&checkpoint, table, rows, truth)?;
+            record_quality(&mut checkpoint, table, rows, Some(truth))?;
+        } else {
+            record_quality(&mut checkpoint, table, &sample::rows(rows, QUALITY_ROWS), None)?;
         }
         Ok(checkpoint)
     }

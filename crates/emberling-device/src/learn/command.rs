@@ -4,7 +4,8 @@ use core::ops::DerefMut;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Course, Error, Learning, Part, Progress, Report};
+use super::session::Session;
+use super::{Error, Learning, LearningConfig, Part, Progress, Report};
 use crate::memory::RecordBuffer;
 use crate::{Context, Refusal};
 
@@ -13,8 +14,8 @@ use crate::{Context, Refusal};
 pub enum Command {
     /// Nothing.
     Status,
-    /// Empties the replay buffer, gives up any round, and sets the course.
-    Begin(Course),
+    /// Empties the replay buffer, gives up any round, and sets the config.
+    Begin(LearningConfig),
     /// Rows follow, each a [`Label`](emberling::learn::Label) and then a record.
     Teach(Part),
     /// Goes on with the round, and stops at its end.
@@ -23,6 +24,14 @@ pub enum Command {
         calls: u16,
         /// Stops short of a training step once the round has taken this many, so that the host can send new rows.
         until_steps: u32,
+    },
+    /// Until the next `Begin`, weights that pass the gate do not serve, but wait for `Decide`. While they wait,
+    /// [`Request::PullLearned`](crate::link::Request::PullLearned) reads their record, which has no header yet.
+    Hold,
+    /// Ends that wait.
+    Decide {
+        /// Whether the weights serve, or are dropped.
+        keep: bool,
     },
 }
 
@@ -51,7 +60,7 @@ impl<M: DerefMut<Target = [u8]>> Learning<M> {
         let mut outcome = Ok(false);
         match command {
             Command::Status => {}
-            Command::Begin(course) => outcome = self.begin(context, course).map(|()| false),
+            Command::Begin(config) => outcome = self.begin(context, config).map(|()| false),
             Command::Teach(part) => {
                 while outcome.is_ok() && !body.is_empty() {
                     let label;
@@ -61,6 +70,11 @@ impl<M: DerefMut<Target = [u8]>> Learning<M> {
                 }
             }
             Command::Work { calls, until_steps } => outcome = self.work(context, calls, until_steps, busy),
+            Command::Hold => outcome = self.session.as_mut().map(Session::hold).map(|()| false).ok_or(Error::NoConfig),
+            Command::Decide { keep } => {
+                let session = self.session.as_mut().ok_or(Error::NoConfig);
+                outcome = session.and_then(|session| session.decide(keep, &mut self.store, context)).map(|()| false);
+            }
         }
         let (memory_bytes, learned_layers) = (self.memory.len() as u32, self.learned_layers());
         Ok(outcome.map(|wants_rows| Status { memory_bytes, learned_layers, report: self.report(), wants_rows }))

@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 pub enum Error {
     /// A row or a setting was refused.
     Refused(learn::Error),
-    /// A count in the course is zero, or it holds back too few rows.
-    Course,
-    /// The course does not fit the memory.
+    /// A count in the config is zero, or it holds back too few rows.
+    Config,
+    /// The config does not fit the memory.
     Ram {
         /// Bytes needed.
         needed: u32,
@@ -30,15 +30,15 @@ pub enum Error {
     },
     /// The flash reported a failure, or did not keep what was written. The round is given up.
     FlashFailed,
-    /// The serving model has more learned layers than the course.
+    /// The serving model has more learned layers than the config.
     FewerLayers {
         /// How many it has.
         learned: u8,
     },
     /// The held-back rows cannot change while a round is being judged on them.
     Busy,
-    /// A host has not set a course since the device started or its model changed.
-    NoCourse,
+    /// A host has not set a config since the device started or its model changed.
+    NoConfig,
 }
 
 impl From<learn::Error> for Error {
@@ -57,8 +57,8 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Refused(error) => error.fmt(f),
-            Self::Course => {
-                write!(f, "a course holds back at least {} rows, and none of its counts is 0", Gate::LEAST_ROWS)
+            Self::Config => {
+                write!(f, "a config holds back at least {} rows, and none of its counts is 0", Gate::LEAST_ROWS)
             }
             Self::Ram { needed, given } => write!(
                 f,
@@ -76,7 +76,7 @@ impl fmt::Display for Error {
                 "the device already serves {learned} learned layers; learn at least as many, or reset it first"
             ),
             Self::Busy => f.write_str("no row can be held back while a round is under way"),
-            Self::NoCourse => f.write_str("the device has restarted or changed its model; start learning again"),
+            Self::NoConfig => f.write_str("the device has restarted or changed its model; start learning again"),
         }
     }
 }

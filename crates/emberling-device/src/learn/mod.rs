@@ -19,7 +19,7 @@
 //! ```
 
 mod command;
-mod course;
+mod config;
 mod error;
 mod replay;
 mod round;
@@ -32,7 +32,7 @@ use emberling::learn::{Gate, Label, Layers, Tail};
 use emberling::{Flags, Head, Image, Value};
 
 pub use command::{Command, Status};
-pub use course::Course;
+pub use config::LearningConfig;
 pub use error::Error;
 pub use round::Report;
 pub use session::{Part, Progress};
@@ -42,86 +42,74 @@ use crate::link::Writer;
 use crate::log::log;
 use crate::memory::RecordBuffer;
 use crate::{Context, Refusal};
-use course::{Workspace, as_numbers};
+use config::{Workspace, as_numbers};
 use session::Session;
 use store::Store;
 
 /// A [`Learner`](crate::Learner) in one buffer `M`, such as a `&mut [u8]`.
 pub struct Learning<M> {
     memory: M,
-    /// The firmware's own. Without one, a host sets the course.
-    course: Option<Course>,
+    /// The firmware's own. Without one, a host sets the config.
+    config: Option<LearningConfig>,
     store: Store,
     session: Option<Session>,
 }
 
 impl<M: DerefMut<Target = [u8]>> Learning<M> {
-    /// For firmware that teaches itself. `memory` holds [`Course::ram_bytes`]. A host can neither teach nor reset it.
-    pub fn new(memory: M, course: Course) -> Self {
-        Self { course: Some(course), ..Self::over_link(memory) }
+    /// For firmware that teaches itself. `memory` holds [`LearningConfig::ram_bytes`]. A host can neither teach nor reset it.
+    pub fn new(memory: M, config: LearningConfig) -> Self {
+        Self { config: Some(config), ..Self::over_link(memory) }
     }
 
     /// For firmware that a host teaches. Whoever can reach the link can then change the model, with no signature.
     pub fn over_link(memory: M) -> Self {
-        Self { memory, course: None, store: Store::default(), session: None }
+        Self { memory, config: None, store: Store::default(), session: None }
     }
 
     /// Adds a labelled record to the replay buffer. A regression's label is in the target's units.
     ///
-    /// Every second row is held back until there are [`Gate::LEAST_ROWS`], and then every fifth, but none in a round.
+    /// Neighbours in time give each other away, so rows are held back in stretches of [`Gate::LEAST_ROWS`]: the second
+    /// such stretch, and from then on every fifth. None is held back during a round.
     pub fn teach(&mut self, context: &mut Context, record: &[Value], label: Label) -> Result<(), Error> {
         let part = self.session.as_ref().map_or(Part::Training, Session::next_part);
-        self.teach_to(part, context, record, label)
+        self.teach_to(part, context, record, label)?;
+        if let Some(session) = &mut self.session {
+            session.extend_stretch(part);
+        }
+        Ok(())
     }
 
     /// The same, for firmware that knows which rows belong together and so must share a part.
     pub fn teach_to(&mut self, part: Part, context: &mut Context, record: &[Value], label: Label) -> Result<(), Error> {
         if self.session.is_none() {
-            let course = self.course.ok_or(Error::NoCourse)?;
-            self.begin(context, course).inspect_err(|error| log!(error, "cannot learn: {}", error))?;
+            let config = self.config.ok_or(Error::NoConfig)?;
+            self.begin(context, config).inspect_err(|error| log!(error, "cannot learn: {}", error))?;
         }
         self.add(part, context, record, label)
     }
 
     #[inline(never)]
     fn add(&mut self, part: Part, context: &mut Context, record: &[Value], label: Label) -> Result<(), Error> {
-        let session = self.session.as_mut().ok_or(Error::NoCourse)?;
-        let tail = Tail::new(context.image, session.course.layers)?;
-        let (label, scratch) = (tail.standardize(label), as_numbers(&mut self.memory));
-        let outputs = match self.store.tail(context) {
-            Some(serving) if part == Part::HeldBack => {
-                score_learned(&self.store, &serving, context, record, scratch)?.0
-            }
-            _ => {
-                let outputs = scratch.get_mut(..tail.shape().outputs()).unwrap_or_default();
-                // A training row needs no score. Any outputs will do to check its label.
-                outputs.fill(0.0);
-                if part == Part::HeldBack {
-                    context.score(record, outputs)?;
-                    tail.calibrate(outputs);
-                }
-                outputs
-            }
-        };
-        let serving_loss = tail.loss().measure(outputs, label)?;
-        // One such row among the held-back ones would keep every candidate from passing.
-        if !serving_loss.is_finite() {
+        let session = self.session.as_mut().ok_or(Error::NoConfig)?;
+        let tail = Tail::new(context.image, session.config.layers)?;
+        let (mut memory, mut added) = (Workspace::divide(&mut self.memory, &session.config, &tail)?, Ok(()));
+        let label = tail.standardize(label);
+        // Any outputs will do to check a label. One whose loss overflows would keep every candidate from passing.
+        memory.outputs.fill(0.0);
+        if !tail.loss().measure(memory.outputs, label)?.is_finite() {
             return Err(emberling::learn::Error::NotFinite.into());
         }
-        let (mut memory, mut added) = (Workspace::divide(&mut self.memory, &session.course, &tail)?, Ok(()));
-        tail.run_body(context.arena, record, &mut |row| {
-            added = session.add(part, &mut memory, label, row, serving_loss)
-        })?;
+        tail.run_body(context.arena, record, &mut |row| added = session.add(part, &mut memory, label, row))?;
         added
     }
 
     /// Does a little: it trains on one row, judges one row, or saves one page. Starting a round also copies the weights,
     /// and ending one checks them in flash.
     pub fn step(&mut self, context: &mut Context) -> Result<Progress, Error> {
-        match (&mut self.session, self.course) {
+        match (&mut self.session, self.config) {
             (Some(session), _) => session.step(&mut self.memory, &mut self.store, context),
             (None, Some(_)) => Ok(Progress::Idle),
-            (None, None) => Err(Error::NoCourse),
+            (None, None) => Err(Error::NoConfig),
         }
     }
 
@@ -136,37 +124,42 @@ impl<M: DerefMut<Target = [u8]>> Learning<M> {
     }
 
     #[inline(never)]
-    fn begin(&mut self, context: &Context, course: Course) -> Result<(), Error> {
+    fn begin(&mut self, context: &Context, config: LearningConfig) -> Result<(), Error> {
         self.session = None;
-        course.check()?;
-        let tail = Tail::new(context.image, course.layers)?;
-        // This also keeps the serving layers' scratch memory within the course's.
+        config.check()?;
+        let tail = Tail::new(context.image, config.layers)?;
+        // This also keeps the serving layers' scratch memory within the config's.
         if tail.shape().layers().count() < self.store.layers().into() {
             return Err(Error::FewerLayers { learned: self.store.layers() });
         }
-        Workspace::divide(&mut self.memory, &course, &tail)?;
+        Workspace::divide(&mut self.memory, &config, &tail)?;
         let (needed, given) =
-            (course.flash_bytes(context.image, context.flash.page_bytes())? / 2, store::place_bytes(context));
+            (config.flash_bytes(context.image, context.flash.page_bytes())? / 2, store::place_bytes(context));
         if needed > given {
             return Err(Error::Flash { needed: needed as u32, given: given as u32 });
         }
-        self.session = Some(Session::new(course, &tail));
+        self.session = Some(Session::new(config, &tail));
         Ok(())
     }
 }
 
 impl<M: DerefMut<Target = [u8]>> Hooks for Learning<M> {
     fn learns_over_link(&self) -> bool {
-        self.course.is_none()
+        self.config.is_none()
     }
 
-    /// A host may set any course, so there is room for the most layers that could learn in the memory.
+    /// A host may set any config, so there is room for the most layers that could learn in the memory.
     fn flash_bytes(&self, factory: &Image, page_bytes: usize) -> usize {
-        let least = |layers| Course { layers, training_rows: 1, held_back_rows: Gate::LEAST_ROWS, ..Course::DEFAULT };
-        let fits = |course: &Course| course.ram_bytes(factory).is_ok_and(|bytes| bytes <= self.memory.len());
-        let courses = (1..=factory.layers().count() as u8).map(|count| least(Layers::Last(count)));
-        let course = self.course.or_else(|| courses.rev().find(fits));
-        course.and_then(|course| course.flash_bytes(factory, page_bytes).ok()).unwrap_or(0)
+        let least = |layers| LearningConfig {
+            layers,
+            training_rows: 1,
+            held_back_rows: Gate::LEAST_ROWS,
+            ..LearningConfig::DEFAULT
+        };
+        let fits = |config: &LearningConfig| config.ram_bytes(factory).is_ok_and(|bytes| bytes <= self.memory.len());
+        let configs = (1..=factory.layers().count() as u8).map(|count| least(Layers::Last(count)));
+        let config = self.config.or_else(|| configs.rev().find(fits));
+        config.and_then(|config| config.flash_bytes(factory, page_bytes).ok()).unwrap_or(0)
     }
 
     fn start(&mut self, context: &mut Context) {
@@ -191,8 +184,14 @@ impl<M: DerefMut<Target = [u8]>> Hooks for Learning<M> {
     }
 
     fn learned<'a>(&self, context: &'a Context) -> &'a [u8] {
-        let record = |tail| self.store.record(context.flash.bytes(), context.flash.page_bytes(), &tail);
-        self.store.tail(context).map(record).unwrap_or_default()
+        let (flash, page_bytes) = (context.flash.bytes(), context.flash.page_bytes());
+        let record = match self.session.as_ref().filter(|session| session.is_waiting()) {
+            Some(session) => Tail::new(context.image, session.config.layers)
+                .ok()
+                .map(|tail| self.store.spare_record(flash, page_bytes, &tail)),
+            None => self.store.tail(context).map(|tail| self.store.record(flash, page_bytes, &tail)),
+        };
+        record.unwrap_or_default()
     }
 
     fn score(
@@ -202,19 +201,9 @@ impl<M: DerefMut<Target = [u8]>> Hooks for Learning<M> {
         outputs: &mut [f32],
     ) -> Result<(Head, Flags), emberling::Error> {
         let Some(tail) = self.store.tail(context) else { return context.score(record, outputs) };
-        let (scores, flags) = score_learned(&self.store, &tail, context, record, as_numbers(&mut self.memory))?;
+        let parameters = store::parameters(self.store.record(context.flash.bytes(), context.flash.page_bytes(), &tail));
+        let (scores, flags) = tail.score(parameters, context.arena, record, as_numbers(&mut self.memory))?;
         outputs.iter_mut().zip(scores).for_each(|(output, score)| *output = *score);
         Ok((tail.head(), flags))
     }
-}
-
-fn score_learned<'s>(
-    store: &Store,
-    tail: &Tail,
-    context: &mut Context,
-    record: &[Value],
-    scratch: &'s mut [f32],
-) -> Result<(&'s [f32], Flags), emberling::Error> {
-    let parameters = store::parameters(store.record(context.flash.bytes(), context.flash.page_bytes(), tail));
-    tail.score(parameters, context.arena, record, scratch)
 }

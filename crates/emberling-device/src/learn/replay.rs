@@ -2,12 +2,12 @@
 
 use emberling::learn::{Label, Loss, Tail};
 
-use super::Course;
+use super::LearningConfig;
 
 /// Where the rows of one part lie in its memory. A new row takes the place of the oldest.
 ///
-/// An entry is the label, the body's row and, if it is held back, the serving model's loss on it. That loss is kept
-/// because the serving model may need the raw record, which is not.
+/// An entry is the label, the body's row and, if it is held back, the serving model's loss on it, which each round
+/// notes before it trains.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Ring {
     capacity: u32,
@@ -27,12 +27,12 @@ pub(super) struct Entry<'a> {
 }
 
 impl Ring {
-    pub fn training(course: &Course, tail: &Tail) -> Self {
-        Self::new(course.training_rows, tail, 4)
+    pub fn training(config: &LearningConfig, tail: &Tail) -> Self {
+        Self::new(config.training_rows, tail, 4)
     }
 
-    pub fn held_back(course: &Course, tail: &Tail) -> Self {
-        Self::new(course.held_back_rows, tail, 8)
+    pub fn held_back(config: &LearningConfig, tail: &Tail) -> Self {
+        Self::new(config.held_back_rows, tail, 8)
     }
 
     fn new(capacity: u32, tail: &Tail, extra: usize) -> Self {
@@ -48,12 +48,12 @@ impl Ring {
         self.rows
     }
 
-    pub fn push(&mut self, memory: &mut [u8], label: Label, row: &[u8], serving_loss: f32) {
+    pub fn push(&mut self, memory: &mut [u8], label: Label, row: &[u8]) {
         let word = match label {
             Label::Class(class) => class.into(),
             Label::Number(number) => number.to_bits(),
         };
-        let bytes = word.to_le_bytes().into_iter().chain(row.iter().copied()).chain(serving_loss.to_le_bytes());
+        let bytes = word.to_le_bytes().into_iter().chain(row.iter().copied());
         self.place(memory, self.next).iter_mut().zip(bytes).for_each(|(place, byte)| *place = byte);
         self.rows = self.rows.max(self.next + 1);
         self.next = if self.next + 1 < self.capacity { self.next + 1 } else { 0 };

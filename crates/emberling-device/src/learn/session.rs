@@ -1,15 +1,18 @@
-//! A course under way: which part a row goes to, and when a round starts.
+//! Learning under way: which part a row goes to, and when a round starts.
 
 use emberling::learn::{Gate, Label, Tail};
 use serde::{Deserialize, Serialize};
 
-use super::course::Workspace;
+use super::config::Workspace;
 use super::replay::Ring;
-use super::round::{Desk, Round};
+use super::round::{Resources, Round};
 use super::store::Store;
-use super::{Course, Error, Report};
+use super::{Error, LearningConfig, Report};
 use crate::Context;
 use crate::log::log;
+
+/// How many consecutive rows `teach` holds back. One stretch is enough for the gate.
+const STRETCH: u32 = Gate::LEAST_ROWS;
 
 /// The two parts of the replay buffer. No row ever moves from one to the other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,7 +35,7 @@ pub enum Progress {
 }
 
 pub(super) struct Session {
-    pub course: Course,
+    pub config: LearningConfig,
     pub round: Option<Round>,
     last: Report,
     rounds: u32,
@@ -40,21 +43,30 @@ pub(super) struct Session {
     held_back: Ring,
     /// Rows since the last round started.
     new_rows: u32,
-    since_held_back: u32,
+    /// The rows that `teach` has trained on since it last held back a whole stretch, and those of the next one so far.
+    since_stretch: u32,
+    in_stretch: u32,
+    /// Whether a host has the last word on a candidate.
+    is_held: bool,
+    /// Whether the spare place has weights that passed the gate, and wait for that word.
+    is_waiting: bool,
 }
 
 impl Session {
-    pub fn new(course: Course, tail: &Tail) -> Self {
-        let (training, held_back) = (Ring::training(&course, tail), Ring::held_back(&course, tail));
+    pub fn new(config: LearningConfig, tail: &Tail) -> Self {
+        let (training, held_back) = (Ring::training(&config, tail), Ring::held_back(&config, tail));
         Self {
-            course,
+            config,
             round: None,
             last: Report::default(),
             rounds: 0,
             training,
             held_back,
             new_rows: 0,
-            since_held_back: 0,
+            since_stretch: 0,
+            in_stretch: 0,
+            is_held: false,
+            is_waiting: false,
         }
     }
 
@@ -63,53 +75,75 @@ impl Session {
     }
 
     pub fn next_part(&self) -> Part {
-        let between = if self.held_back.rows() < Gate::LEAST_ROWS { 1 } else { 4 };
-        if self.round.is_none() && self.since_held_back >= between { Part::HeldBack } else { Part::Training }
+        let between = if self.held_back.rows() < STRETCH { STRETCH } else { 4 * STRETCH };
+        if self.round.is_none() && self.since_stretch >= between { Part::HeldBack } else { Part::Training }
     }
 
-    pub fn add(
-        &mut self,
-        part: Part,
-        memory: &mut Workspace,
-        label: Label,
-        row: &[u8],
-        loss: f32,
-    ) -> Result<(), Error> {
+    /// Counts a row that went where [`Session::next_part`] said.
+    pub fn extend_stretch(&mut self, part: Part) {
+        match part {
+            Part::Training => self.since_stretch = self.since_stretch.saturating_add(1),
+            Part::HeldBack if self.in_stretch + 1 < STRETCH => self.in_stretch += 1,
+            Part::HeldBack => (self.since_stretch, self.in_stretch) = (0, 0),
+        }
+    }
+
+    pub fn hold(&mut self) {
+        self.is_held = true;
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.is_waiting
+    }
+
+    /// Makes the weights that passed the gate serve, or drops them.
+    #[inline(never)]
+    pub fn decide(&mut self, keep: bool, store: &mut Store, context: &mut Context) -> Result<(), Error> {
+        if core::mem::take(&mut self.is_waiting) && keep {
+            store.promote(context, &Tail::new(context.image, self.config.layers)?)?;
+            (self.last.kept, self.config.from_scratch) = (Some(true), false);
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, part: Part, memory: &mut Workspace, label: Label, row: &[u8]) -> Result<(), Error> {
         let (ring, memory) = match part {
             Part::Training => (&mut self.training, &mut memory.training_rows),
             Part::HeldBack if self.round.is_some() => return Err(Error::Busy),
             Part::HeldBack => (&mut self.held_back, &mut memory.held_back_rows),
         };
-        ring.push(memory, label, row, loss);
-        self.since_held_back = if part == Part::HeldBack { 0 } else { self.since_held_back.saturating_add(1) };
+        ring.push(memory, label, row);
         self.new_rows = self.new_rows.saturating_add(1);
         Ok(())
     }
 
     #[inline(never)]
     pub fn step(&mut self, memory: &mut [u8], store: &mut Store, context: &mut Context) -> Result<Progress, Error> {
-        let Self { course, training, held_back, .. } = *self;
-        let ready = self.new_rows >= course.round_rows && held_back.rows() >= Gate::LEAST_ROWS && training.rows() > 0;
+        let Self { config, training, held_back, .. } = *self;
+        // A round would cut a stretch in two, so its rows count as new only once it is whole.
+        let new_rows = self.new_rows.saturating_sub(self.in_stretch);
+        let ready = new_rows >= config.round_rows && held_back.rows() >= Gate::LEAST_ROWS && training.rows() > 0;
         if self.round.is_none() && !ready {
             return Ok(Progress::Idle);
         }
-        let tail = Tail::new(context.image, course.layers)?;
-        let memory = Workspace::divide(memory, &course, &tail)?;
-        let desk = &mut Desk { course: &course, tail: &tail, memory, training, held_back, store, context };
+        let tail = Tail::new(context.image, config.layers)?;
+        let memory = Workspace::divide(memory, &config, &tail)?;
+        let resources = &mut Resources { config: &config, tail: &tail, memory, training, held_back, store, context };
         let Some(round) = &mut self.round else {
-            let seed = course.seed.wrapping_add(self.rounds.wrapping_mul(0x0001_0001));
-            (self.new_rows, self.rounds) = (0, self.rounds.wrapping_add(1));
-            self.round = Some(Round::start(desk, seed, course.from_scratch)?);
+            let seed = config.seed.wrapping_add(self.rounds.wrapping_mul(0x0001_0001));
+            (self.new_rows, self.rounds, self.is_waiting) = (0, self.rounds.wrapping_add(1), false);
+            self.round = Some(Round::start(resources, seed)?);
             return Ok(Progress::Working);
         };
-        let advanced = round.advance(desk);
-        if advanced.is_ok() && round.report.kept.is_none() {
+        let advanced = round.advance(resources);
+        if advanced.is_ok() && !round.is_over() {
             return Ok(Progress::Working);
         }
-        let kept = round.report.kept == Some(true);
-        (self.last, self.round) = (Report { kept: Some(kept), ..round.report }, None);
-        self.course.from_scratch &= !kept;
-        log!(info, "a round ended after {} steps; kept: {}", self.last.steps, kept);
-        advanced.map(|()| Progress::Finished(self.last))
+        // Only the best check faces the gate. Were any passing check enough, chance would get many tries.
+        self.is_waiting = advanced.is_ok() && round.report.best.passes();
+        (self.last, self.round) = (Report { kept: Some(false), ..round.report }, None);
+        let decided = if self.is_held { Ok(()) } else { self.decide(true, store, context) };
+        log!(info, "a round ended after {} steps; kept: {}", self.last.steps, self.last.kept == Some(true));
+        advanced.and(decided).map(|()| Progress::Finished(self.last))
     }
 }

@@ -45,8 +45,12 @@ impl Store {
 
     /// The record of the serving overlay, whose layers are `tail`, in the bytes of the learner's flash.
     pub fn record<'a>(&self, flash: &'a [u8], page_bytes: usize, tail: &Tail) -> &'a [u8] {
-        let start = (1 - self.spare) * half(flash, page_bytes);
-        flash.get(start..).and_then(|place| place.get(..Overlay::bytes_for(tail))).unwrap_or_default()
+        record_in(1 - self.spare, flash, page_bytes, tail)
+    }
+
+    /// The same for the weights that were last saved in the spare place.
+    pub fn spare_record<'a>(&self, flash: &'a [u8], page_bytes: usize, tail: &Tail) -> &'a [u8] {
+        record_in(self.spare, flash, page_bytes, tail)
     }
 
     /// Saves one page of the spare place, and says whether that was the last. Page 0 clears the place's header.
@@ -62,7 +66,7 @@ impl Store {
 
     /// Makes the saved parameters of `tail` serve.
     pub fn promote(&mut self, context: &mut Context, tail: &Tail) -> Result<(), Error> {
-        let saved = contents(context, self.spare).get(..Overlay::bytes_for(tail)).unwrap_or_default();
+        let saved = self.spare_record(context.flash.bytes(), context.flash.page_bytes(), tail);
         let (layers, sequence) = (tail.shape().layers().count() as u8, self.sequence.saturating_add(1));
         let header =
             Overlay { counter: context.counter, sequence, layers, parameters: parameters(saved) }.header(context.image);
@@ -92,6 +96,11 @@ pub(super) fn parameters(record: &[u8]) -> &[f32] {
 /// The size of each place.
 pub(super) fn place_bytes(context: &Context) -> usize {
     half(context.flash.bytes(), context.flash.page_bytes())
+}
+
+fn record_in<'a>(place: usize, flash: &'a [u8], page_bytes: usize, tail: &Tail) -> &'a [u8] {
+    let start = place * half(flash, page_bytes);
+    flash.get(start..).and_then(|place| place.get(..Overlay::bytes_for(tail))).unwrap_or_default()
 }
 
 fn half(flash: &[u8], page_bytes: usize) -> usize {

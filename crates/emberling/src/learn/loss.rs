@@ -60,6 +60,20 @@ impl Loss {
         }
     }
 
+    /// Turns logits into probabilities, by the sigmoid or the softmax. A regression's output stays.
+    pub fn to_probabilities(self, outputs: &mut [f32]) {
+        match self {
+            Self::Binary { .. } => outputs.iter_mut().for_each(|logit| *logit = 1.0 / (1.0 + libm::expf(-*logit))),
+            Self::CrossEntropy => {
+                let top = outputs.iter().copied().fold(f32::MIN, f32::max);
+                outputs.iter_mut().for_each(|logit| *logit = libm::expf(*logit - top));
+                let total: f32 = outputs.iter().sum();
+                outputs.iter_mut().for_each(|part| *part /= total);
+            }
+            Self::Squared => {}
+        }
+    }
+
     /// The loss of one row, after telling `slope` its derivative by each output.
     pub(super) fn differentiate(
         self,

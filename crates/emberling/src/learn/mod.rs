@@ -23,6 +23,7 @@
 //! around it: a replay buffer, early stopping, and weights in flash that only a better model replaces.
 
 mod backward;
+mod balance;
 mod error;
 mod gate;
 mod loss;
@@ -36,6 +37,7 @@ mod trainer;
 #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
 mod vfp;
 
+pub use balance::Balance;
 pub use error::Error;
 pub use gate::{Gate, Paired};
 pub use loss::{Label, Loss};

@@ -9,6 +9,16 @@ pub(super) fn mix(mut value: u32) -> u32 {
     value ^ value >> 16
 }
 
+/// Draws from about the standard normal distribution: each is the sum of four random bytes.
+pub(super) fn normal(seed: u32) -> impl FnMut() -> f32 {
+    let mut state = mix(seed);
+    move || {
+        state = state.wrapping_add(0x9e37_79b9);
+        let sum: i16 = mix(state).to_le_bytes().map(i16::from).iter().sum();
+        f32::from(sum - 510) * (1.0 / 147.8)
+    }
+}
+
 /// Each index below a length once, in an order that a seed decides.
 #[derive(Clone, Debug, Default)]
 pub struct Shuffle {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::random::normal;
 use super::{Label, Loss, Shape};
 use crate::scorer::{view, view_mut};
 use crate::{Error, Flags, Head, Image, Precision, Scorer, Value};
@@ -86,6 +87,11 @@ impl<'a> Tail<'a> {
         }
     }
 
+    /// The image's mean answer on its validation rows, if it says.
+    pub(super) fn usual_answer(&self) -> Option<f32> {
+        self.image.expected().map(|expected| expected.answer_mean)
+    }
+
     /// A label in the target's own units, as the loss takes it.
     pub fn standardize(&self, label: Label) -> Label {
         match (self.head, label) {
@@ -151,6 +157,30 @@ impl<'a> Tail<'a> {
         Ok(flags)
     }
 
+    /// Fills the tail's `inputs` from the synthetic row that `seed` stands for. Its features are drawn independently,
+    /// with the means and deviations that they had in training.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Scorer::new`].
+    pub fn synthetic_inputs(&self, arena: &mut [u8], seed: u32, inputs: &mut [f32]) -> Result<(), Error> {
+        self.expand(Scorer::new(&self.image, arena)?.run_synthetic(self.frozen, &mut normal(seed))?, inputs);
+        Ok(())
+    }
+
+    /// Fills `outputs` with the image's own for that row, calibrated.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Scorer::new`].
+    pub fn synthetic_outputs(&self, arena: &mut [u8], seed: u32, outputs: &mut [f32]) -> Result<(), Error> {
+        let mut scorer = Scorer::new(&self.image, arena)?;
+        let logits = view(scorer.run_synthetic(usize::MAX, &mut normal(seed))?);
+        outputs.iter_mut().zip(logits).for_each(|(output, logit)| *output = *logit);
+        self.calibrate(outputs);
+        Ok(())
+    }
+
     /// Turns a row of the body into the tail's `inputs`.
     pub fn expand(&self, row: &[u8], inputs: &mut [f32]) {
         if self.image.precision() == Precision::F32 {
@@ -182,13 +212,22 @@ impl<'a> Tail<'a> {
         parameters: &[f32],
         arena: &mut [u8],
         record: &[Value],
-        mut scratch: &'s mut [f32],
+        scratch: &'s mut [f32],
     ) -> Result<(&'s [f32], Flags), Error> {
         let flags = self.run_body(arena, record, &mut |row| self.expand(row, scratch))?;
+        Ok((self.forward(parameters, scratch)?, flags))
+    }
+
+    /// The outputs for the tail's inputs, which `scratch` starts with.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BufferTooSmall`] for the scratch memory, and [`Error::MalformedImage`] for too few parameters.
+    pub fn forward<'s>(&self, parameters: &[f32], mut scratch: &'s mut [f32]) -> Result<&'s [f32], Error> {
         let (needed, given) = (4 * self.scratch_words() as u32, 4 * scratch.len() as u32);
         let sizes = self.shape.sizes();
         let mut take = |words: usize| scratch.split_off_mut(..words).ok_or(Error::BufferTooSmall { needed, given });
         let (inputs, activations, list) = (take(self.shape.inputs())?, take(sizes.units)?, take(sizes.list)?);
-        Ok((self.shape.forward(parameters, inputs, activations, view_mut(list))?, flags))
+        self.shape.forward(parameters, inputs, activations, view_mut(list))
     }
 }

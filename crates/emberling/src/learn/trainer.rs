@@ -15,6 +15,9 @@ const STEP_LIMIT: f32 = 1e9;
 /// The rows in the current batch, and Adam's two corrections.
 const COUNTER_WORDS: usize = 3;
 
+/// Gives the loss of a row's outputs, which it may overwrite, after telling its derivative by each of them.
+type Objective<'a> = dyn Fn(&mut [f32], &mut dyn FnMut(usize, f32)) -> Result<f32, Error> + 'a;
+
 /// All that decides what a [`Trainer`] does, and how much RAM it needs.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Training {
@@ -131,10 +134,45 @@ impl<'a> Trainer<'a> {
     /// [`Error::Label`] or [`Error::NotFinite`], or the runtime's [`FeatureCount`](crate::Error::FeatureCount).
     /// Nothing has changed then.
     pub fn step(&mut self, inputs: &[f32], label: Label) -> Result<f32, Error> {
-        let Training { shape, loss, settings } = &self.training;
-        let outputs = shape.forward(self.parameters, inputs, self.activations, self.list)?;
-        let (room, last) = split_last(self.deltas, outputs.len()).ok_or(Error::Layers)?;
-        let loss = loss.differentiate(outputs, label, &mut |unit, slope| {
+        self.step_adjusted(inputs, label, &[])
+    }
+
+    /// The same, with `offsets` added to the outputs before the loss: see [`Balance`](super::Balance).
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Trainer::step`].
+    pub fn step_adjusted(&mut self, inputs: &[f32], label: Label, offsets: &[f32]) -> Result<f32, Error> {
+        let loss = self.training.loss;
+        self.descend(inputs, &|outputs, slope| {
+            outputs.iter_mut().zip(offsets).for_each(|(output, offset)| *output += offset);
+            loss.differentiate(outputs, label, slope)
+        })
+    }
+
+    /// A step of distillation: towards another model's `probabilities` for `inputs`, with the gradient times `weight`.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Trainer::step`].
+    pub fn distil(&mut self, inputs: &[f32], probabilities: &[f32], weight: f32) -> Result<(), Error> {
+        let loss = self.training.loss;
+        let objective = |outputs: &mut [f32], slope: &mut dyn FnMut(usize, f32)| {
+            loss.to_probabilities(outputs);
+            for (unit, own) in outputs.iter().enumerate() {
+                slope(unit, weight * (own - probabilities.get(unit).ok_or(Error::Label)?));
+            }
+            Ok(0.0)
+        };
+        self.descend(inputs, &objective).map(drop)
+    }
+
+    fn descend(&mut self, inputs: &[f32], objective: &Objective) -> Result<f32, Error> {
+        let Training { shape, settings, .. } = &self.training;
+        let width = shape.forward(self.parameters, inputs, self.activations, self.list)?.len();
+        let (_, outputs) = split_last(self.activations, width).ok_or(Error::Layers)?;
+        let (room, last) = split_last(self.deltas, width).ok_or(Error::Layers)?;
+        let loss = objective(outputs, &mut |unit, slope| {
             if let Some(delta) = last.get_mut(unit) {
                 *delta = [unit as u32, slope.to_bits()];
             }

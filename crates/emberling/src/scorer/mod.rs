@@ -3,6 +3,7 @@
 mod batch;
 mod memory;
 mod score;
+mod synthetic;
 
 pub use batch::BatchScorer;
 use bytemuck::Pod;

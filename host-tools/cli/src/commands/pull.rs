@@ -46,7 +46,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let learned = served.learned_layers();
     let what = if let Some(path) = rows {
         let table = Table::read(path, Part::Test, &args.dialect.dialect().for_plan(&image.plan()))?;
-        super::learn::derive(&image, &served, &table)?.save(&args.out)?;
+        emberling_study::learn::derive(&image, &served, &table)?.save(&args.out)?;
         format!("a checkpoint with {learned} learned layers over image")
     } else {
         pulled.save(&args.out)?;

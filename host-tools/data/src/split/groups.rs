@@ -7,7 +7,7 @@ use petgraph::unionfind::UnionFind;
 
 use super::keys::Keys;
 use super::siblings::Hashed;
-use crate::{Error, Labelled, Log, Result, Targets};
+use crate::{Error, Result};
 
 /// More equal rows than this share are a common state, such as "idle", and not copies of one record.
 const MAX_COPY_SHARE: f64 = 0.05;
@@ -90,23 +90,6 @@ impl Groups {
             });
         }
         Ok(links.finish())
-    }
-
-    /// Relatives as `train` finds them, joined into blocks if the rows are a log. `truth` has the target of each of `rows`.
-    pub fn find_in_log(
-        table: &Table,
-        rows: &[u32],
-        truth: &Targets,
-        target: usize,
-        ids: &[usize],
-        inputs: &[usize],
-    ) -> Result<Self> {
-        let mut places = vec![0; table.rows()];
-        rows.iter().zip(0..).for_each(|(&row, place)| places[row as usize] = place);
-        let labelled = Labelled { targets: truth.select(&places), rows: rows.to_vec() };
-        let groups = Self::find(table, rows, ids, inputs)?;
-        let log = Log::find(table, &labelled, target, inputs, ids, &groups, inputs.len() > 1)?;
-        Ok(if log.is_some() { groups.in_blocks(&labelled, log.as_ref()) } else { groups })
     }
 
     /// Numbers the sets that the table's rows are in.

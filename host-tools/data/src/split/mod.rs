@@ -2,6 +2,7 @@
 
 mod blocks;
 mod deal;
+mod feedback;
 mod groups;
 mod keys;
 mod log;
@@ -16,7 +17,7 @@ pub use log::Log;
 pub use rule::SplitRule;
 
 use crate::recipe::SplitSettings;
-use crate::{Error, Result, Source, Test, Train, Validation};
+use crate::{Error, Labelled, Result, Source, Test, Train, Validation};
 
 /// Rows of a source, by their index in its table.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -133,9 +134,15 @@ impl Source {
     }
 
     fn divide<const N: usize>(&self, rows: &[u32], sizes: [usize; N], seed: u64) -> [Vec<u32>; N] {
-        let mut parts = match &self.rule.times {
+        self.rule.divide(&self.labelled, rows, sizes, seed)
+    }
+}
+
+impl SplitRule {
+    fn divide<const N: usize>(&self, labelled: &Labelled, rows: &[u32], sizes: [usize; N], seed: u64) -> [Vec<u32>; N] {
+        let mut parts = match &self.times {
             Some(times) => deal::cut(rows, times, &sizes),
-            None => deal::deal(rows, &self.rule.groups, self.labelled.targets.labels(), &sizes, Some(seed)),
+            None => deal::deal(rows, &self.groups, labelled.targets.labels(), &sizes, Some(seed)),
         };
         std::array::from_fn(|part| std::mem::take(&mut parts[part]))
     }

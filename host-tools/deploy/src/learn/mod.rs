@@ -1,15 +1,16 @@
 //! Teaching a device over the link.
 
 mod served;
-mod syllabus;
+mod split;
 
-use emberling::Value;
-use emberling::learn::Label;
+use emberling::learn::{Label, Layers, Overlay};
+use emberling::{Image, Value};
+use emberling_device::Refusal;
 use emberling_device::learn::{self, Command, Part, Report, Status};
 use emberling_device::link::Request;
 
 pub use served::Served;
-pub use syllabus::Syllabus;
+pub use split::Split;
 
 use crate::pace::Pace;
 use crate::session::encode;
@@ -22,8 +23,6 @@ pub struct Example<'a> {
     pub record: Vec<Value<'a>>,
     /// The right answer. A regression's is in the target's units.
     pub label: Label,
-    /// Examples of one group are all trained on, or all held back.
-    pub group: u32,
 }
 
 /// The most steps in one request. The pace finds how many a board does in a moment.
@@ -35,20 +34,37 @@ impl<T: Transport> Device<T> {
         self.command(Command::Status)
     }
 
-    /// Runs one round of learning on `examples`. `progress` hears of it as it goes.
-    ///
-    /// Training rows that the replay buffer cannot hold at once pass through it, in every epoch anew.
+    /// Runs one round of learning on `examples`, and keeps whatever passes the gate.
     pub fn learn(
         &mut self,
-        syllabus: &Syllabus,
+        split: &Split,
+        examples: &[Example],
+        progress: impl FnMut(&Report),
+    ) -> Result<Report, Error> {
+        self.propose(split, examples, progress)?;
+        self.decide(true)
+    }
+
+    /// Runs one round, whose candidate, if it passes the gate, does not serve until [`Device::decide`] says so.
+    /// `progress` hears of it as it goes.
+    ///
+    /// Training rows that the replay buffer cannot hold at once pass through it, in every epoch anew.
+    pub fn propose(
+        &mut self,
+        split: &Split,
         examples: &[Example],
         mut progress: impl FnMut(&Report),
     ) -> Result<Report, Error> {
-        let Syllabus { course, training, held_back } = syllabus;
-        self.command(Command::Begin(*course))?;
+        let Split { config, training, held_back } = split;
+        self.command(Command::Begin(*config))?;
+        // Firmware that does not know this command would serve a candidate unasked, and forgets absent classes.
+        self.command(Command::Hold).map_err(|error| match error {
+            Error::Refused(Refusal::Malformed) => Error::OldLearner,
+            error => error,
+        })?;
         self.teach(Part::HeldBack, held_back.iter().map(|&row| &examples[row]))?;
         let mut rows = training.iter().map(|&row| &examples[row]).cycle();
-        let (room, mut until_steps) = (course.training_rows as usize, 0u32);
+        let (room, mut until_steps) = (config.training_rows as usize, 0u32);
         let mut pace = Pace::up_to(MOST_CALLS / 16);
         loop {
             self.teach(Part::Training, rows.by_ref().take(room))?;
@@ -69,8 +85,29 @@ impl<T: Transport> Device<T> {
         }
     }
 
+    /// The candidate that waits for [`Device::decide`], which has learned `layers` of `image`.
+    pub fn pull_candidate<'a>(&mut self, image: &Image<'a>, layers: Layers) -> Result<Served<'a>, Error> {
+        Served::unsealed(image, layers, &self.pull_learned()?)
+    }
+
+    /// Makes a waiting candidate serve, or drops it. Gives the final report of its round.
+    pub fn decide(&mut self, keep: bool) -> Result<Report, Error> {
+        Ok(self.command(Command::Decide { keep })?.report)
+    }
+
     /// Reads the overlay of learned weights, if the firmware allows that. It is empty if none serves.
+    ///
+    /// A candidate that a host has left waiting is dropped.
     pub fn pull_overlay(&mut self) -> Result<Vec<u8>, Error> {
+        let record = self.pull_learned()?;
+        if record.is_empty() || record.starts_with(&Overlay::MAGIC) {
+            return Ok(record);
+        }
+        self.decide(false)?;
+        self.pull_learned()
+    }
+
+    fn pull_learned(&mut self) -> Result<Vec<u8>, Error> {
         let mut bytes = Vec::new();
         // No overlay has more than eight times the bytes of its image, whose weights take at least four bits.
         while bytes.len() <= 9 * self.info().image_bytes as usize + 1024 {

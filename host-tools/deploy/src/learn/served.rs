@@ -24,6 +24,14 @@ impl<'a> Served<'a> {
         Ok(Self { image: *image, learned: (!overlay.is_empty()).then(open).transpose()? })
     }
 
+    /// The same for the `record` of a candidate, which has no header yet.
+    pub(super) fn unsealed(image: &Image<'a>, layers: Layers, record: &[u8]) -> Result<Self, Error> {
+        let tail = Tail::new(image, layers).map_err(learn::Error::from)?;
+        let bytes = record.get(Overlay::PARAMETERS_START..Overlay::bytes_for(&tail)).ok_or(Error::MalformedReply)?;
+        let parameters = bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
+        Ok(Self { image: *image, learned: Some((tail, parameters)) })
+    }
+
     /// How many of its layers were learned on the device.
     pub fn learned_layers(&self) -> usize {
         self.learned.as_ref().map_or(0, |(tail, _)| tail.shape().layers().count())

@@ -15,7 +15,7 @@ use emberling_device::{Config, Flash, Parts, Server, memory_bytes};
 use emberling_model::{Calibration, Checkpoint, ImageBytes, Layer, Network};
 
 use crate::examples::{checkpoint, export};
-use feedback::{Buttons, COURSE};
+use feedback::{Buttons, LEARNING};
 
 struct Contact<'a>(&'a Cell<bool>);
 
@@ -65,8 +65,8 @@ fn a_bouncing_or_held_button_counts_once() {
 fn the_firmware_learns_that_its_owner_is_warm_from_21_degrees() {
     let (model, led, power) = (factory_model(), Pin::default(), Power::default());
     let memory = &mut vec![0; memory_bytes(&model.image())];
-    let learning = &mut vec![0; COURSE.ram_bytes(&model.image()).unwrap()];
-    let (flash, learner) = (Flash::mock(16 << 10, &power), Learning::new(&mut learning[..], COURSE));
+    let learning = &mut vec![0; LEARNING.ram_bytes(&model.image()).unwrap()];
+    let (flash, learner) = (Flash::mock(16 << 10, &power), Learning::new(&mut learning[..], LEARNING));
     let parts = Parts { serial: Pipe::default(), alert: led.clone(), flash, memory, learner };
     let mut server = Server::new(parts, Config::new(model.bytes())).unwrap();
     let mut lights_at = |celsius, too_warm| {

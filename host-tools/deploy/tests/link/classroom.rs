@@ -1,10 +1,10 @@
 //! Boards that learn, and rows to teach them.
 
 use emberling::Value;
-use emberling::learn::{Label, Layers, Settings};
-use emberling_deploy::learn::{Example, Syllabus};
+use emberling::learn::{Label, Layers, Settings, Shuffle};
+use emberling_deploy::learn::{Example, Split};
 use emberling_deploy::{Device, Error, Scored, Simulated, Transport};
-use emberling_device::learn::{Course, Learning, Report};
+use emberling_device::learn::{Learning, LearningConfig, Report};
 use emberling_device::sim::{Setup, Simulator};
 use emberling_model::ImageBytes;
 
@@ -13,8 +13,13 @@ use crate::examples::{records, with_key};
 pub type Pupil = Device<Simulated<Learning<Vec<u8>>>>;
 
 /// Short, so that a test can repeat it many times.
-pub const QUICK: Course =
-    Course { layers: Layers::All, settings: Settings::sgd(0.02), check_steps: 100, most_checks: 3, ..Course::DEFAULT };
+pub const QUICK: LearningConfig = LearningConfig {
+    layers: Layers::All,
+    settings: Settings::sgd(0.02),
+    check_steps: 100,
+    most_checks: 3,
+    ..LearningConfig::DEFAULT
+};
 
 pub fn pupil(factory: &ImageBytes, memory_bytes: usize) -> Pupil {
     let (setup, learning) = (Setup { allow_pull: true, ..with_key() }, Learning::over_link(vec![0xA5; memory_bytes]));
@@ -23,21 +28,28 @@ pub fn pupil(factory: &ImageBytes, memory_bytes: usize) -> Pupil {
 
 /// Rows whose class says whether `column` is above 5.
 pub fn examples(rows: usize, column: usize) -> Vec<Example<'static>> {
-    let example = |(record, group): (Vec<Value<'static>>, u32)| {
+    let example = |record: Vec<Value<'static>>| {
         let is_high = matches!(record[column], Value::Number(5.0..));
-        Example { record, label: Label::Class(is_high.into()), group }
+        Example { record, label: Label::Class(is_high.into()) }
     };
-    records(rows).into_iter().zip(0..).map(example).collect()
+    records(rows).into_iter().map(example).collect()
+}
+
+/// Holds back a random fifth of so many `rows`, and at least 50.
+pub fn split(model: &ImageBytes, config: LearningConfig, rows: usize, memory_bytes: usize) -> Result<Split, Error> {
+    let mut held_back = Vec::from_iter(Shuffle::new(rows as u32, config.seed).map(|row| row as usize));
+    let training = held_back.split_off((rows / 5).max(50));
+    Split::new(config, &model.image(), [training, held_back], memory_bytes)
 }
 
 pub fn learn(
     device: &mut Device<impl Transport>,
     model: &ImageBytes,
-    course: Course,
+    config: LearningConfig,
     examples: &[Example],
 ) -> Result<Report, Error> {
-    let syllabus = Syllabus::new(course, &model.image(), examples, device.learning()?.memory_bytes as usize)?;
-    device.learn(&syllabus, examples, |_| {})
+    let split = split(model, config, examples.len(), device.learning()?.memory_bytes as usize)?;
+    device.learn(&split, examples, |_| {})
 }
 
 /// Tells any two models apart.

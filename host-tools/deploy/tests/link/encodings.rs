@@ -138,11 +138,13 @@ fn refusals() {
 fn learning() {
     pin_all::<Command>(
         "00 = Status
-         01 00 02 02 00 00 00 3f 00 00 80 3e 03 01 04 05 06 07 08 09 0a = Begin(Course { layers: Last(2), \
+         01 00 02 02 00 00 00 3f 00 00 80 3e 03 01 04 05 06 07 08 09 0a = Begin(LearningConfig { layers: Last(2), \
              settings: Settings { optimizer: Adam, rate: 0.5, weight_decay: 0.25, batch: 3 }, from_scratch: true, \
              seed: 4, training_rows: 5, held_back_rows: 6, round_rows: 7, check_steps: 8, patience: 9, most_checks: 10 })
          02 01 = Teach(HeldBack)
-         03 01 02 = Work { calls: 1, until_steps: 2 }",
+         03 01 02 = Work { calls: 1, until_steps: 2 }
+         04 = Hold
+         05 01 = Decide { keep: true }",
     );
     pin_all::<Part>("00 = Training \n 01 = HeldBack");
     pin_all::<Layers>("00 02 = Last(2) \n 01 = All");
@@ -157,13 +159,13 @@ fn learning() {
     );
     pin_all::<LearnError>(
         "00 04 = Refused(Label)
-         01 = Course
+         01 = Config
          02 01 02 = Ram { needed: 1, given: 2 }
          03 01 02 = Flash { needed: 1, given: 2 }
          04 = FlashFailed
          05 01 = FewerLayers { learned: 1 }
          06 = Busy
-         07 = NoCourse",
+         07 = NoConfig",
     );
     pin_all::<StepError>(
         "00 09 = Runtime(Checksum)

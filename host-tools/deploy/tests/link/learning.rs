@@ -2,17 +2,17 @@
 
 use emberling::learn::{self, Label, Layers, Optimizer, Settings};
 use emberling::{Precision, Value};
-use emberling_deploy::learn::{Example, Served, Syllabus};
+use emberling_deploy::learn::{Example, Served};
 use emberling_deploy::{Device, Error};
 use emberling_device::Refusal;
-use emberling_device::learn::{self as learner, Course, Learning, Part, Progress};
+use emberling_device::learn::{self as learner, Learning, LearningConfig, Part, Progress};
 use emberling_device::sim::{Setup, Simulator};
 use emberling_firmware::{Board, Emulator, Options};
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use crate::classroom::{QUICK, examples, learn, pupil, scores};
+use crate::classroom::{QUICK, examples, learn, pupil, scores, split};
 use crate::examples::{checkpoint, export, model, on_host, records, refusal, simulated};
 
 const PLENTY: usize = 1 << 20;
@@ -39,11 +39,11 @@ fn every_optimizer_depth_and_precision_learns_and_the_host_scores_the_same_bits(
     ] {
         let model = export(&checkpoint(0, &[48, 32]), precision);
         let mut device = pupil(&model, PLENTY);
-        let course = Course { layers, settings, from_scratch, most_checks: 6, ..QUICK };
-        assert_eq!(learn(&mut device, &model, course, taught).unwrap().kept, Some(true), "{course:?}");
+        let config = LearningConfig { layers, settings, from_scratch, most_checks: 6, ..QUICK };
+        assert_eq!(learn(&mut device, &model, config, taught).unwrap().kept, Some(true), "{config:?}");
         let served = Served::new(&model.image(), &device.pull_overlay().unwrap()).unwrap();
         assert!(accuracy(&Served::new(&model.image(), &[]).unwrap(), unseen) < 0.7);
-        assert!(accuracy(&served, unseen) > 0.8, "{course:?}");
+        assert!(accuracy(&served, unseen) > 0.8, "{config:?}");
         assert_eq!(scores(&mut device), served.score_all(records(4)).unwrap());
     }
 }
@@ -56,7 +56,7 @@ fn shuffled_labels_beat_the_serving_model_but_change_nothing() {
         let mut labels: Vec<Label> = rows.iter().map(|row| row.label).collect();
         labels.shuffle(&mut ChaCha8Rng::seed_from_u64(seed.into()));
         rows.iter_mut().zip(labels).for_each(|(row, label)| row.label = label);
-        let report = learn(&mut device, &model, Course { seed, ..QUICK }, &rows).unwrap();
+        let report = learn(&mut device, &model, LearningConfig { seed, ..QUICK }, &rows).unwrap();
         assert!(seed > 0 || report.best.serving.gain > 0.0);
         assert_eq!(report.kept, Some(false));
         assert_eq!(scores(&mut device), on_host(&model, &records(4)));
@@ -72,7 +72,7 @@ fn an_absurd_rate_changes_nothing() {
     let before = scores(&mut device);
     for rate in [1e3, 1e6, 1e12, f32::MAX] {
         for settings in [Settings::sgd(rate), Settings::adam(rate)] {
-            let report = learn(&mut device, &model, Course { settings, ..QUICK }, &examples(400, 1)).unwrap();
+            let report = learn(&mut device, &model, LearningConfig { settings, ..QUICK }, &examples(400, 1)).unwrap();
             assert_eq!(report.kept, Some(false), "{settings:?}");
             assert!(rate < 1e12 || report.refused_steps == report.steps);
             assert_eq!(scores(&mut device), before);
@@ -103,12 +103,12 @@ fn bad_rows_are_refused() {
 
 #[test]
 fn held_back_rows_send_no_gradient() {
-    let (model, course) = (model(0), Course { most_checks: 1, ..QUICK });
+    let (model, config) = (model(0), LearningConfig { most_checks: 1, ..QUICK });
     let overlay = |flipped: usize| {
         let (mut rows, mut device) = (examples(600, 0), pupil(&model, PLENTY));
-        let syllabus = Syllabus::new(course, &model.image(), &rows, PLENTY).unwrap();
-        syllabus.held_back[..flipped].iter().for_each(|&row| rows[row].record[1] = Value::Number(0.0));
-        let report = device.learn(&syllabus, &rows, |_| {}).unwrap();
+        let split = split(&model, config, rows.len(), PLENTY).unwrap();
+        split.held_back[..flipped].iter().for_each(|&row| rows[row].record[1] = Value::Number(0.0));
+        let report = device.learn(&split, &rows, |_| {}).unwrap();
         (report.best.loss, device.pull_overlay().unwrap())
     };
     let (plain, changed) = (overlay(0), overlay(30));
@@ -116,20 +116,32 @@ fn held_back_rows_send_no_gradient() {
 }
 
 #[test]
-fn a_group_stays_on_one_side() {
-    let mut rows = examples(400, 0);
-    assert_eq!(Syllabus::new(QUICK, &model(0).image(), &rows, PLENTY).unwrap().held_back.len(), 80);
-    rows.iter_mut().for_each(|row| row.group /= 7);
-    let Syllabus { training, held_back, .. } = Syllabus::new(QUICK, &model(0).image(), &rows, PLENTY).unwrap();
-    assert!(training.len() + held_back.len() == 400 && (160..167).contains(&held_back.len()));
-    assert!(training.iter().all(|&a| held_back.iter().all(|&b| rows[a].group != rows[b].group)));
-    assert!(matches!(Syllabus::new(QUICK, &model(0).image(), &rows[..50], PLENTY), Err(Error::TooFewExamples { .. })));
+fn a_proposed_candidate_serves_only_once_the_host_says_so() {
+    let (model, rows) = (model(0), examples(600, 0));
+    let (mut device, split) = (pupil(&model, PLENTY), split(&model, QUICK, 600, PLENTY).unwrap());
+    let propose = |device: &mut crate::classroom::Pupil| {
+        let report = device.propose(&split, &rows, |_| {}).unwrap();
+        assert!(report.best.passes() && report.kept == Some(false));
+        assert_eq!(scores(device), on_host(&model, &records(4)));
+        device.pull_candidate(&model.image(), QUICK.layers).unwrap().score_all(records(4)).unwrap()
+    };
+    propose(&mut device);
+    assert_eq!([false, true].map(|keep| device.decide(keep).unwrap().kept), [Some(false); 2]);
+    // A host that goes away, and then a power cut.
+    propose(&mut device);
+    assert!(device.pull_overlay().unwrap().is_empty());
+    propose(&mut device);
+    device.transport().board.restart().unwrap();
+
+    let candidate = propose(&mut device);
+    assert_eq!(device.decide(true).unwrap().kept, Some(true));
+    assert_eq!(scores(&mut device), candidate);
 }
 
 #[test]
 fn the_stated_ram_is_exact_and_rows_stream_through_a_small_buffer() {
     let (model, rows) = (model(0), examples(600, 0));
-    let least = Course { training_rows: 1, held_back_rows: 50, ..QUICK }.ram_bytes(&model.image()).unwrap();
+    let least = LearningConfig { training_rows: 1, held_back_rows: 50, ..QUICK }.ram_bytes(&model.image()).unwrap();
     assert_eq!(learn(&mut pupil(&model, least), &model, QUICK, &rows).unwrap().kept, Some(true));
     let refused = learn(&mut pupil(&model, least - 1), &model, QUICK, &rows);
     assert!(matches!(refused, Err(Error::Learning(learner::Error::Ram { needed, .. })) if needed as usize == least));
@@ -165,12 +177,39 @@ fn the_serving_model_scores_between_steps_and_changes_only_at_the_gate() {
     assert!(kept > 0 && changes == kept, "{changes} changes in {kept} kept rounds");
 }
 
+/// A slow sensor gives each reading twice. The labels are noise, which only a row's twin gives away.
+#[test]
+fn teach_holds_back_stretches_so_that_neighbours_do_not_judge_each_other() {
+    let (model, mut rng) = (model(0), ChaCha8Rng::seed_from_u64(0));
+    let readings = Vec::from_iter(records(50).into_iter().map(|record| (record, Label::Class(rng.random_range(0..2)))));
+    let config = LearningConfig { settings: Settings::adam(0.01), check_steps: 3_000, most_checks: 1, ..QUICK };
+    let [by_turns, by_teach] = [true, false].map(|by_turns| {
+        let learning = Learning::new(vec![0; config.ram_bytes(&model.image()).unwrap()], config);
+        let mut board = Simulator::with_learner(model.bytes(), Setup::default(), learning).unwrap();
+        board.learner(|learning, context| {
+            for (record, label) in &readings {
+                for part in [Part::Training, Part::HeldBack] {
+                    let taught = if by_turns {
+                        learning.teach_to(part, context, record, *label)
+                    } else {
+                        learning.teach(context, record, *label)
+                    };
+                    taught.unwrap();
+                }
+            }
+            while learning.step(context).unwrap() == Progress::Working {}
+            learning.report().kept
+        })
+    });
+    assert_eq!([by_turns, by_teach], [Some(true), Some(false)]);
+}
+
 #[test]
 fn scoring_with_learned_layers_does_not_disturb_a_round() {
     let (model, record) = (model(0), &records(1)[0]);
-    let course = Course { settings: Settings { batch: 3, ..Settings::adam(0.01) }, ..QUICK };
+    let config = LearningConfig { settings: Settings { batch: 3, ..Settings::adam(0.01) }, ..QUICK };
     let [alone, disturbed] = [false, true].map(|scoring| {
-        let learning = Learning::new(vec![0; course.ram_bytes(&model.image()).unwrap()], course);
+        let learning = Learning::new(vec![0; config.ram_bytes(&model.image()).unwrap()], config);
         let mut board = Simulator::with_learner(model.bytes(), Setup::default(), learning).unwrap();
         [0, 1].map(|column| {
             for row in examples(400, column) {
@@ -201,13 +240,14 @@ fn learning_over_the_link_is_off_unless_it_is_built_in() {
 #[test]
 fn emulated_boards_learn_the_bits_of_the_simulated_one_and_keep_them() {
     let (rows, options) = (examples(100, 0), Options { learn: true, allow_pull: true, ..Options::default() });
-    let course = Course { settings: Settings { batch: 2, weight_decay: 0.001, ..Settings::adam(0.02) }, ..QUICK };
+    let config =
+        LearningConfig { settings: Settings { batch: 2, weight_decay: 0.001, ..Settings::adam(0.02) }, ..QUICK };
     for board in [Board::Mps2An386, Board::Microbit] {
         let model = export(&checkpoint(0, &[12, 6]), Precision::Int8).repacked(board.layout()).unwrap();
         let mut simulated = pupil(&model, PLENTY);
         let mut emulated = Device::connect(Emulator::start(board, &model.image(), &options).unwrap()).unwrap();
-        let report = learn(&mut simulated, &model, course, &rows).unwrap();
-        assert_eq!((report.kept, learn(&mut emulated, &model, course, &rows).unwrap().best), (Some(true), report.best));
+        let report = learn(&mut simulated, &model, config, &rows).unwrap();
+        assert_eq!((report.kept, learn(&mut emulated, &model, config, &rows).unwrap().best), (Some(true), report.best));
         emulated.transport().reset().unwrap();
         emulated.refresh().unwrap();
         assert_eq!(emulated.pull_overlay().unwrap(), simulated.pull_overlay().unwrap(), "{board}");

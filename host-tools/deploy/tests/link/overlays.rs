@@ -5,7 +5,7 @@ use emberling::learn::{Layers, Overlay};
 use emberling_deploy::Error;
 use emberling_deploy::learn::Served;
 use emberling_device::Refusal;
-use emberling_device::learn::{self as learner, Course};
+use emberling_device::learn::{self as learner, LearningConfig};
 use emberling_device::sim::Tear;
 use emberling_model::ImageBytes;
 
@@ -97,11 +97,11 @@ fn a_push_discards_what_was_learned_even_if_it_is_of_the_same_image_and_the_powe
 
 #[test]
 fn deeper_learning_builds_on_a_learned_head_but_not_the_other_way_round() {
-    let (model, head) = (small(0), Course { layers: Layers::Last(2), ..QUICK });
+    let (model, head) = (small(0), LearningConfig { layers: Layers::Last(2), ..QUICK });
     let mut device = after(&model, 0);
     let first = learn(&mut device, &model, head, &examples(250, 0)).unwrap();
     // With no room to move, the candidate is the serving model, and gains nothing.
-    let still = Course { settings: emberling::learn::Settings::sgd(1e-9), ..QUICK };
+    let still = LearningConfig { settings: emberling::learn::Settings::sgd(1e-9), ..QUICK };
     let second = learn(&mut device, &model, still, &examples(250, 0)).unwrap();
     assert!((second.best.loss / first.best.loss - 1.0).abs() < 0.05 && second.best.serving.gain.abs() < 0.01);
     assert_eq!(round(&mut device, &model, 1).unwrap().kept, Some(true));

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use ed25519_compact::{KeyPair, Seed};
 use emberling::learn::{Label, Layers, Settings};
 use emberling::{Layout, Precision};
-use emberling_deploy::learn::{Example, Served, Syllabus};
+use emberling_deploy::learn::{Example, Served, Split};
 use emberling_deploy::{Device, Error, Scored, Simulated, Transport};
-use emberling_device::learn::{Course, Learning, Report};
+use emberling_device::learn::{Learning, LearningConfig, Report};
 use emberling_device::sim::{Setup, Simulator};
 use emberling_model::{Export, ImageBytes};
 
@@ -46,11 +46,15 @@ pub fn connect(board: Board) -> Connected {
 pub fn teach(device: &mut Device<impl Transport>) -> Result<Report, Error> {
     let image = FACTORY.image();
     let label = |row| Label::Class((row % 3 == 0).into());
-    let example = |row| Example { record: record(&image.plan(), row), label: label(row), group: row as u32 };
+    let example = |row| Example { record: record(&image.plan(), row), label: label(row) };
     let examples = Vec::from_iter((0..70).map(example));
     let (layers, settings) = (Layers::All, Settings::adam(0.03));
-    let course = Course { layers, settings, check_steps: 100, most_checks: 2, ..Course::DEFAULT };
-    device.learn(&Syllabus::new(course, &image, &examples, LEARNING_BYTES)?, &examples, |_| {})
+    let config = LearningConfig { layers, settings, check_steps: 100, most_checks: 2, ..LearningConfig::DEFAULT };
+    device.learn(
+        &Split::new(config, &image, [(50..70).collect(), (0..50).collect()], LEARNING_BYTES)?,
+        &examples,
+        |_| {},
+    )
 }
 
 /// The board scores as the host does with the model that it reads back, a restart changes nothing, and the flash's

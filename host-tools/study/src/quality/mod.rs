@@ -82,13 +82,6 @@ pub fn record_quality(checkpoint: &mut Checkpoint, table: &Table, rows: &[u32], 
     Ok(())
 }
 
-/// What [`record_quality`] finds, for a checkpoint that is not to be changed.
-pub fn measure_quality(checkpoint: &Checkpoint, table: &Table, rows: &[u32], truth: &Targets) -> Result<Vec<Quality>> {
-    let mut copy = checkpoint.clone();
-    record_quality(&mut copy, table, rows, Some(truth))?;
-    Ok(copy.quality)
-}
-
 /// Tries the precisions that passed [`record_quality`] on training `rows` too. The validation rows often hold too few of
 /// a rare class to show that some of them are lost.
 pub fn check_rare_classes(checkpoint: &mut Checkpoint, table: &Table, rows: &[u32], truth: &Targets) -> Result<()> {

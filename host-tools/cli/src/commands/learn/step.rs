@@ -7,11 +7,11 @@ use anyhow::Result;
 use emberling::Image;
 use emberling::learn::{Layers, Tail, Training};
 use emberling_firmware::{Board, Count, Harness, Program, Step, Steps};
+use emberling_study::learn::LabelledRows;
 use emberling_table::Table;
 use serde::Serialize;
 
-use super::course::Optimizer;
-use super::lessons::Lessons;
+use super::config::Optimizer;
 use crate::output::note;
 
 #[derive(Serialize)]
@@ -48,7 +48,7 @@ pub fn measure(
     let mut parameters = vec![0.0; training.shape.parameters()];
     tail.load(&mut parameters)?;
     let mut steps = Vec::new();
-    for example in Lessons::read(image, table, rows, None)?.examples {
+    for example in LabelledRows::read(image, table, rows, None)?.examples {
         let mut inputs = vec![0.0; plan.width()];
         plan.standardize(&example.record, &mut vec![0.0; plan.slots()], &mut inputs)?;
         steps.push(Step { inputs, label: tail.standardize(example.label), ends_batch: false });

@@ -1,41 +1,55 @@
 //! What `learn` prints.
 
 use std::fmt;
+use std::path::Path;
 
 use emberling::learn::{Gate, Paired};
 use emberling_data::metrics::{Metrics, figure, title};
 use emberling_device::learn::Report;
+use emberling_study::learn::Outcome;
 use serde::Serialize;
 
 #[derive(Serialize)]
 pub struct Summary {
-    pub board: &'static str,
-    pub kept: bool,
+    board: &'static str,
+    kept: bool,
+    /// Why not.
+    reason: Option<Reason>,
     /// Which rows `before` and `after` are measured on.
-    pub measured_on: &'static str,
-    pub before: Metrics,
-    pub after: Metrics,
-    pub rows: RowCounts,
+    measured_on: &'static str,
+    before: Metrics,
+    after: Metrics,
+    /// The figures of a candidate that the test rows turned down.
+    rejected: Option<Metrics>,
+    rows: RowCounts,
     /// How many layers learned.
-    pub layers: usize,
+    layers: usize,
     /// With the replay buffer.
-    pub ram_bytes: usize,
+    ram_bytes: usize,
     #[serde(flatten)]
-    pub round: Round,
-    pub checkpoint: String,
+    round: Round,
+    checkpoint: String,
 }
 
 #[derive(Serialize)]
-pub struct RowCounts {
-    pub train: usize,
-    pub held_back: usize,
+#[serde(rename_all = "lowercase")]
+enum Reason {
+    Corrections,
+    Gate,
+    Test,
+}
+
+#[derive(Serialize)]
+struct RowCounts {
+    train: usize,
+    held_back: usize,
     /// The training rows that the replay buffer holds at once.
-    pub replayed: usize,
-    pub measured: usize,
+    replayed: usize,
+    measured: usize,
 }
 
 #[derive(Serialize)]
-pub struct Round {
+struct Round {
     steps: u32,
     refused_steps: u32,
     epochs_run: u16,
@@ -61,6 +75,38 @@ struct Rival {
     beaten: bool,
 }
 
+impl Summary {
+    pub fn new(outcome: Outcome, board: &'static str, has_test: bool, checkpoint: &Path) -> Self {
+        let Outcome { report, split, layers, ram_bytes, measured_rows, before, after, rejected, .. } = outcome;
+        let kept = report.kept == Some(true);
+        let reason = match rejected {
+            Some(_) => Reason::Test,
+            None if report.found_corrections() => Reason::Corrections,
+            None => Reason::Gate,
+        };
+        let rows = RowCounts {
+            train: split.training.len(),
+            held_back: split.held_back.len(),
+            replayed: split.config.training_rows as usize,
+            measured: measured_rows,
+        };
+        Self {
+            board,
+            kept,
+            reason: (!kept).then_some(reason),
+            measured_on: if has_test { "test" } else { "held-back" },
+            before,
+            after,
+            rejected,
+            rows,
+            layers,
+            ram_bytes,
+            round: report.into(),
+            checkpoint: checkpoint.display().to_string(),
+        }
+    }
+}
+
 impl From<Report> for Round {
     fn from(report: Report) -> Self {
         let Report { steps, refused_steps, checks, best_check, best, saves, erased_pages, .. } = report;
@@ -80,11 +126,29 @@ impl From<Report> for Round {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { board, kept, measured_on, before, after, rows, layers, ram_bytes, round, checkpoint } = self;
+        let Self {
+            board,
+            reason,
+            measured_on,
+            before,
+            after,
+            rejected,
+            rows,
+            layers,
+            ram_bytes,
+            round,
+            checkpoint,
+            ..
+        } = self;
         let Round { steps, refused_steps, epochs_run, best_epoch, saves, erased_pages, gate } = round;
         let layers = if *layers == 1 { "the last layer".to_owned() } else { format!("{layers} layers") };
-        writeln!(f, "{board} trained {layers} on {} rows, in {ram_bytes} bytes of RAM.", rows.train)?;
-        writeln!(f, "Steps: {steps}. Epochs: {epochs_run}. Saves: {saves}. Pages of flash erased: {erased_pages}.")?;
+        if *steps > 0 {
+            writeln!(f, "{board} trained {layers} on {} rows, in {ram_bytes} bytes of RAM.", rows.train)?;
+            writeln!(
+                f,
+                "Steps: {steps}. Epochs: {epochs_run}. Saves: {saves}. Pages of flash erased: {erased_pages}."
+            )?;
+        }
         if *refused_steps > 0 {
             writeln!(f, "{refused_steps} steps were not finite and changed nothing; try a lower --rate.")?;
         }
@@ -101,18 +165,20 @@ impl fmt::Display for Summary {
                 writeln!(f, "{name:<30}{:>12}{:>28.1}", figure(f64::from(rival.loss)), rival.standard_errors)?;
             }
         }
-        writeln!(f, "\n{:<30}{:>12}{:>12}", format!("On {} {measured_on} rows", rows.measured), "before", "after")?;
-        for ((name, before), (_, after)) in before.named().into_iter().zip(after.named()) {
-            writeln!(f, "{:<30}{:>12}{:>12}", title(name), figure(before), figure(after))?;
+        let (heading, second) = rejected.as_ref().map_or(("after", after), |candidate| ("candidate", candidate));
+        writeln!(f, "\n{:<30}{:>12}{heading:>12}", format!("On {} {measured_on} rows", rows.measured), "before")?;
+        for ((name, before), (_, second)) in before.named().into_iter().zip(second.named()) {
+            writeln!(f, "{:<30}{:>12}{:>12}", title(name), figure(before), figure(second))?;
         }
-        let (path, needed) = (checkpoint, Gate::STANDARD_ERRORS);
-        if *kept {
-            write!(f, "\nKept: the candidate now serves. Wrote it to {path}")
-        } else {
-            write!(
-                f,
-                "\nNot kept: a candidate must gain {needed} standard errors on both. Wrote the unchanged model to {path}"
-            )
-        }
+        let reason = match reason {
+            None => return write!(f, "\nKept: the candidate now serves. Wrote it to {checkpoint}"),
+            Some(Reason::Gate) => format!("a candidate must gain {} standard errors on both", Gate::STANDARD_ERRORS),
+            Some(Reason::Test) => "the candidate does worse on the test rows".to_owned(),
+            Some(Reason::Corrections) => "the model is right on far fewer of these rows than chance would be, so they look \
+                like corrections alone, which teach its opposite. Add rows that it gets right or, if the labels have really \
+                turned over, pass --from-scratch"
+                .to_owned(),
+        };
+        write!(f, "\nNot kept: {reason}. Wrote the unchanged model to {checkpoint}")
     }
 }

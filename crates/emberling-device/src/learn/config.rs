@@ -1,7 +1,7 @@
 //! What to learn and for how long, and the memory that this takes.
 
 use emberling::Image;
-use emberling::learn::{Gate, Layers, Overlay, Settings, Tail, Training};
+use emberling::learn::{Balance, Gate, Layers, Overlay, Settings, Tail, Training};
 use serde::{Deserialize, Serialize};
 
 use super::Error;
@@ -9,7 +9,7 @@ use super::replay::Ring;
 
 /// What to learn, and for how long.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Course {
+pub struct LearningConfig {
     /// The layers that learn. Those before them stay frozen in flash.
     pub layers: Layers,
     /// The optimizer and its first rate.
@@ -32,7 +32,7 @@ pub struct Course {
     pub most_checks: u16,
 }
 
-impl Course {
+impl LearningConfig {
     /// The head, by plain SGD, with room for 256 rows.
     pub const DEFAULT: Self = Self {
         layers: Layers::HEAD,
@@ -47,7 +47,7 @@ impl Course {
         most_checks: 100,
     };
 
-    /// Exactly the memory that [`Learning`](super::Learning) needs for this course on `image`, at any alignment and on
+    /// Exactly the memory that [`Learning`](super::Learning) needs for this config on `image`, at any alignment and on
     /// any core.
     pub fn ram_bytes(&self, image: &Image) -> Result<usize, Error> {
         Ok(self.sizes(&Tail::new(image, self.layers)?).into_iter().fold(0, usize::saturating_add))
@@ -63,7 +63,7 @@ impl Course {
         self.settings.check()?;
         let counts =
             [self.training_rows, self.round_rows, self.check_steps, self.patience.into(), self.most_checks.into()];
-        if self.held_back_rows < Gate::LEAST_ROWS || counts.contains(&0) { Err(Error::Course) } else { Ok(()) }
+        if self.held_back_rows < Gate::LEAST_ROWS || counts.contains(&0) { Err(Error::Config) } else { Ok(()) }
     }
 
     pub(super) fn training(&self, tail: &Tail) -> Training {
@@ -71,46 +71,60 @@ impl Course {
     }
 
     /// The parts of [`Workspace`], in bytes.
-    fn sizes(&self, tail: &Tail) -> [usize; 5] {
+    fn sizes(&self, tail: &Tail) -> [usize; 4] {
+        let outputs = tail.shape().outputs();
         [
-            4 * tail.shape().inputs() + 3,
-            self.training(tail).ram_bytes(),
-            4 * tail.shape().outputs() + 3,
+            input_bytes(tail).saturating_add(self.training(tail).ram_bytes()),
+            4 * (2 * outputs + Balance::words(outputs)) + 3,
             Ring::training(self, tail).bytes(),
             Ring::held_back(self, tail).bytes(),
         ]
     }
 }
 
-/// A course's memory.
-///
-/// Scoring works in its first bytes, whether or not a course has begun. Those are `inputs` and the scratch memory at the
-/// start of `trainer`, which keep nothing from call to call.
+/// The parts of a learner's memory.
 pub(super) struct Workspace<'a> {
-    pub inputs: &'a mut [f32],
-    pub trainer: &'a mut [u8],
+    /// One row of inputs, and then the trainer's buffer. Scoring works in the inputs and in the scratch memory at the
+    /// start of that buffer, which keep nothing from call to call.
+    pub network: &'a mut [u8],
+    /// One row of outputs, for the length of a call.
+    pub outputs: &'a mut [f32],
     /// The constant predictor's outputs.
     pub constant: &'a mut [f32],
+    pub balance: &'a mut [f32],
     pub training_rows: &'a mut [u8],
     pub held_back_rows: &'a mut [u8],
 }
 
 impl<'a> Workspace<'a> {
-    pub fn divide(mut memory: &'a mut [u8], course: &Course, tail: &Tail) -> Result<Self, Error> {
-        let sizes = course.sizes(tail);
+    pub fn divide(mut memory: &'a mut [u8], config: &LearningConfig, tail: &Tail) -> Result<Self, Error> {
+        let sizes = config.sizes(tail);
         let needed = sizes.into_iter().fold(0, usize::saturating_add).try_into().unwrap_or(u32::MAX);
         let too_small = Error::Ram { needed, given: memory.len() as u32 };
         let mut divide = || {
+            let (network, width) = (memory.split_off_mut(..sizes[0])?, tail.shape().outputs());
+            let mut numbers = as_numbers(memory.split_off_mut(..sizes[1])?);
             Some(Self {
-                inputs: as_numbers(memory.split_off_mut(..sizes[0])?),
-                trainer: memory.split_off_mut(..sizes[1])?,
-                constant: as_numbers(memory.split_off_mut(..sizes[2])?),
-                training_rows: memory.split_off_mut(..sizes[3])?,
-                held_back_rows: memory.split_off_mut(..sizes[4])?,
+                network,
+                outputs: numbers.split_off_mut(..width)?,
+                constant: numbers.split_off_mut(..width)?,
+                balance: numbers,
+                training_rows: memory.split_off_mut(..sizes[2])?,
+                held_back_rows: memory.split_off_mut(..sizes[3])?,
             })
         };
         divide().ok_or(too_small)
     }
+}
+
+/// Divides [`Workspace::network`] into the row of inputs and the trainer's buffer.
+pub(super) fn inputs_and_trainer<'a>(network: &'a mut [u8], tail: &Tail) -> (&'a mut [f32], &'a mut [u8]) {
+    let (inputs, trainer) = network.split_at_mut_checked(input_bytes(tail)).unwrap_or_default();
+    (as_numbers(inputs), trainer)
+}
+
+fn input_bytes(tail: &Tail) -> usize {
+    4 * tail.shape().inputs() + 3
 }
 
 /// The aligned part of `memory`.

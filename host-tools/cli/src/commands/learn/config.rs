@@ -3,18 +3,15 @@
 use std::num::NonZeroU16;
 
 use emberling::learn::{self, Layers, Settings};
-use emberling_device::learn::Course;
+use emberling_device::learn::LearningConfig;
+use emberling_study::learn::Options;
 
 const MOMENTUM: f32 = 0.9;
-/// The default weight decay is this over the number of rows: a prior that counts for less as the rows grow.
-const PRIOR_ROWS: f32 = 5.0;
-/// The most that the default takes off a weight in one update, as a share, whatever the rate.
-const MOST_SHRINKING: f32 = 0.001;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "How to learn")]
-pub struct CourseArgs {
-    /// The layers that learn: the last, all, or the last so many [default: head, or all from scratch]
+pub struct ConfigArgs {
+    /// The layers that learn: the last, all, or the last so many [default: head, or those that the board has learned before; all from scratch]
     #[arg(long, value_name = "head|all|N", value_parser = layers)]
     layers: Option<Layers>,
     /// Start from random weights. MODEL then gives only the columns, their scaling and the widths
@@ -43,27 +40,18 @@ pub struct CourseArgs {
     seed: u32,
 }
 
-impl CourseArgs {
-    /// The course, but for the sizes of the replay buffer, on a table of `rows`.
-    pub fn course(&self, rows: usize) -> anyhow::Result<Course> {
+impl ConfigArgs {
+    pub fn options(&self) -> Options {
         let plain = self.optimizer.settings();
-        let rate = self.rate.unwrap_or(plain.rate);
-        let prior =
-            if self.from_scratch { 0.0 } else { (PRIOR_ROWS / rows as f32).min(MOST_SHRINKING / rate).min(1.0) };
-        let settings =
-            Settings { rate, weight_decay: self.weight_decay.unwrap_or(prior), batch: self.batch.get(), ..plain };
-        settings.check()?;
-        let (layers, patience) =
-            if self.from_scratch { (Layers::All, 12) } else { (Layers::HEAD, Course::DEFAULT.patience) };
-        Ok(Course {
-            layers: self.layers.unwrap_or(layers),
-            settings,
+        Options {
+            layers: self.layers,
             from_scratch: self.from_scratch,
+            settings: Settings { rate: self.rate.unwrap_or(plain.rate), batch: self.batch.get(), ..plain },
+            weight_decay: self.weight_decay,
+            epochs: self.epochs.get(),
+            patience: self.patience.map(NonZeroU16::get),
             seed: self.seed,
-            patience: self.patience.map_or(patience, NonZeroU16::get),
-            most_checks: self.epochs.get(),
-            ..Course::DEFAULT
-        })
+        }
     }
 }
 
@@ -79,7 +67,7 @@ pub enum Optimizer {
 impl Optimizer {
     /// At its default rate, on one row at a time.
     pub fn settings(self) -> Settings {
-        let sgd = Course::DEFAULT.settings;
+        let sgd = LearningConfig::DEFAULT.settings;
         match self {
             Self::Sgd => sgd,
             Self::Momentum => {
