@@ -26,7 +26,7 @@ pub fn pin(cargo: &mut Command, folder: &Path, board: Board) {
 
     let configurations = configurations(folder);
     let mut settings = profile(&configurations);
-    settings.extend(board.target().map(|triple| format!("target.{triple:?}.linker={:?}", board.linker())));
+    settings.extend(board.target().map(|triple| format!("target.{triple}.linker={:?}", board.linker())));
     if configurations.iter().any(|file| lookup(file, &["env", "DEFMT_LOG", "force"]).is_some()) {
         settings.push("env.DEFMT_LOG.force=false".into());
     }

@@ -75,8 +75,9 @@ impl Project<'_> {
                 // Under the user's own RUSTFLAGS the program is not static, and needs the C library at run time.
                 runner.extend(["-L", "/usr/aarch64-linux-gnu"]);
             }
+            // Cargo splits a triple at its dot, as in `thumbv8m.main`, and would not find it under a quoted key.
             text += &format!(
-                "\n[target.{triple:?}]\nrunner = {:?}\nlinker = {:?}\nrustflags = {:?}\n",
+                "\n[target.{triple}]\nrunner = {:?}\nlinker = {:?}\nrustflags = {:?}\n",
                 runner.join(" "),
                 board.linker(),
                 board.rustflags()
