@@ -130,6 +130,12 @@ impl Round {
         let Resources { config, tail, memory, training, held_back, store, context } = resources;
         let mut regime = config.training(tail);
         regime.settings.rate = self.plateau.rate();
+        if let Phase::Rehearse { .. } = self.phase
+            && regime.settings.batch == 1
+        {
+            // The real row before it has paid for both.
+            regime.settings.weight_decay = 0.0;
+        }
         let (inputs, buffer) = inputs_and_trainer(memory.network, tail);
         let mut trainer = Trainer::resume(&regime, buffer)?;
         let mut balance = Balance::resume(memory.balance, memory.outputs.len()).ok_or(Error::Config)?;

@@ -15,6 +15,9 @@ use crate::Head;
 
 /// A class is scarce with less than this part of a fair share.
 const SCARCE: f32 = 0.25;
+/// How much a synthetic row counts against a real one. It lies further from real rows of its class than they do from each
+/// other, and so holds the weights less firmly.
+const REHEARSAL_WEIGHT: f32 = 4.0;
 /// What a class with no rows counts as, which keeps its offset finite.
 const LEAST_COUNT: f32 = 0.1;
 /// The fit is over once a pass moves no offset by more than this.
@@ -136,9 +139,10 @@ impl<'a> Balance<'a> {
         self.scarcities.iter().any(|&scarcity| scarcity > 0.0)
     }
 
-    /// How much a synthetic row with these `probabilities` counts: 1 if its class has no rows, and 0 if it has enough.
+    /// How much a synthetic row with these `probabilities` counts: most if its class has no rows, and nothing if enough.
     pub fn rehearsal_weight(&self, probabilities: &[f32]) -> f32 {
-        self.scarcities.iter().zip(probabilities).map(|(scarcity, probability)| scarcity * probability).sum()
+        let shares = self.scarcities.iter().zip(probabilities).map(|(scarcity, probability)| scarcity * probability);
+        REHEARSAL_WEIGHT * shares.sum::<f32>()
     }
 }
 
