@@ -58,6 +58,11 @@ pub trait Hooks {
         &[]
     }
 
+    /// The parameters of a candidate that waits for a host's decision.
+    fn candidate<'a>(&self, _context: &'a Context) -> &'a [u8] {
+        &[]
+    }
+
     /// Writes the network's `outputs` for `record`, and says how to read them.
     fn score(&mut self, context: &mut Context, record: &[Value], outputs: &mut [f32]) -> Result<(Head, Flags), Error> {
         context.score(record, outputs)

@@ -92,7 +92,11 @@ impl<P: OutputPin, F: NorFlash, L: Learner> Service<'_, P, F, L> {
                 reply.fill(learner.learned(context).get(offset as usize..).unwrap_or_default().iter().copied());
                 Ok(())
             }),
-            Request::Pull { .. } | Request::PullLearned { .. } => Err(Refusal::PullOff),
+            Request::PullCandidate { offset } if self.config.allow_pull => self.with_learner(|learner, context| {
+                reply.fill(learner.candidate(context).get(offset as usize..).unwrap_or_default().iter().copied());
+                Ok(())
+            }),
+            Request::Pull { .. } | Request::PullLearned { .. } | Request::PullCandidate { .. } => Err(Refusal::PullOff),
             // Neither is signed, so only firmware that trusts its link to shape the model takes them.
             Request::Reset | Request::Learn if !self.learner.learns_over_link() => Err(Refusal::LearningOff),
             Request::Reset => self.reset(),

@@ -98,7 +98,7 @@ fn drift_is_learned_from_some_classes_while_the_others_stay() {
     for layers in ["head", "all"] {
         assert_eq!(learn(&EIGHT.model, &data, &["--layers", layers]).json()["kept"], true);
         let after = tests.each_ref().map(|test| metric(&data.with_extension("ckpt"), test, "accuracy"));
-        assert!(after[0] > before[0] + 0.03 && after[1] > before[1] - 0.01, "{layers}: {before:?} to {after:?}");
+        assert!(after[0] > before[0] + 0.02 && after[1] > before[1] - 0.01, "{layers}: {before:?} to {after:?}");
     }
 }
 

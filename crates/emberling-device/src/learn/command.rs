@@ -25,8 +25,7 @@ pub enum Command {
         /// Stops short of a training step once the round has taken this many, so that the host can send new rows.
         until_steps: u32,
     },
-    /// Until the next `Begin`, weights that pass the gate do not serve, but wait for `Decide`. While they wait,
-    /// [`Request::PullLearned`](crate::link::Request::PullLearned) reads their record, which has no header yet.
+    /// Until the next `Begin`, weights that pass the gate do not serve, but wait for `Decide`.
     Hold,
     /// Ends that wait.
     Decide {

@@ -28,7 +28,7 @@ mod store;
 
 use core::ops::DerefMut;
 
-use emberling::learn::{Gate, Label, Layers, Tail};
+use emberling::learn::{Gate, Label, Layers, Overlay, Tail};
 use emberling::{Flags, Head, Image, Value};
 
 pub use command::{Command, Status};
@@ -184,14 +184,15 @@ impl<M: DerefMut<Target = [u8]>> Hooks for Learning<M> {
     }
 
     fn learned<'a>(&self, context: &'a Context) -> &'a [u8] {
-        let (flash, page_bytes) = (context.flash.bytes(), context.flash.page_bytes());
-        let record = match self.session.as_ref().filter(|session| session.is_waiting()) {
-            Some(session) => Tail::new(context.image, session.config.layers)
-                .ok()
-                .map(|tail| self.store.spare_record(flash, page_bytes, &tail)),
-            None => self.store.tail(context).map(|tail| self.store.record(flash, page_bytes, &tail)),
-        };
-        record.unwrap_or_default()
+        let record = |tail| self.store.record(context.flash.bytes(), context.flash.page_bytes(), &tail);
+        self.store.tail(context).map(record).unwrap_or_default()
+    }
+
+    fn candidate<'a>(&self, context: &'a Context) -> &'a [u8] {
+        let waiting = self.session.as_ref().filter(|session| session.is_waiting());
+        let tail = waiting.and_then(|session| Tail::new(context.image, session.config.layers).ok());
+        let record = tail.map(|tail| self.store.spare_record(context.flash.bytes(), context.flash.page_bytes(), &tail));
+        record.and_then(|record| record.get(Overlay::PARAMETERS_START..)).unwrap_or_default()
     }
 
     fn score(

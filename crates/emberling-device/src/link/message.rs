@@ -64,6 +64,11 @@ pub enum Request {
         /// The first byte.
         offset: u32,
     },
+    /// The same, for the parameters of a candidate that [waits](crate::learn::Command::Hold). They are empty if none does.
+    PullCandidate {
+        /// The first byte.
+        offset: u32,
+    },
 }
 
 /// Where a model lies.

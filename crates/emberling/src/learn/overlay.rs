@@ -5,7 +5,7 @@ use crate::Image;
 use crate::frame::{CRC, Frame};
 use crate::scorer::view;
 
-const FRAME: Frame = Frame { magic: Overlay::MAGIC, version: 1 };
+const FRAME: Frame = Frame { magic: *b"EMBO", version: 1 };
 const FIELDS: usize = 5;
 const HEADER_BYTES: usize = Frame::BYTES + 4 * FIELDS;
 
@@ -23,8 +23,6 @@ pub struct Overlay<'a> {
 }
 
 impl<'a> Overlay<'a> {
-    /// What a whole record starts with.
-    pub const MAGIC: [u8; 4] = *b"EMBO";
     /// Where the parameters start. The header has a flash write to itself, so that it can be written last.
     pub const PARAMETERS_START: usize = 256;
 

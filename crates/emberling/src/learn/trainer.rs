@@ -62,7 +62,7 @@ impl<'a> Trainer<'a> {
         Self::resume(training, buffer)
     }
 
-    /// Goes on where the last trainer in the same `buffer` left off. Only the rate and the weight decay may differ from that one's.
+    /// Goes on where the last trainer in the same `buffer` left off. Only the rate and the weight decay may differ.
     ///
     /// The buffer starts with the forward pass's scratch memory, which anyone may use in between. With room for one row
     /// of inputs before it, that is enough for [`Tail::score`](super::Tail::score).

@@ -1,12 +1,12 @@
 //! `emberling eval`: metrics of the runtime's outputs on labelled rows.
 
-use anyhow::{Context, Result, ensure};
-use emberling::{Head, Image, Layout};
+use anyhow::Result;
+use emberling::Layout;
+use emberling_data::Labelled;
 use emberling_data::metrics::Metrics;
-use emberling_data::recipe::{Target, Task};
-use emberling_data::{Labelled, Targets};
 use emberling_study::image_outputs;
-use emberling_table::{Part, Records, Table};
+use emberling_study::learn::read_labels;
+use emberling_table::{Part, Records};
 use serde_json::json;
 
 use crate::arguments::model::ModelArgs;
@@ -33,9 +33,8 @@ pub fn run(args: Args) -> Result<()> {
     let table = args.data.read(&model, Part::Test)?;
     // A table that lacks the inputs is refused for those, not for its labels.
     Records::bind(&table, &image.plan())?;
-    let (rows, truth) = labelled(&image, &table, args.target.as_deref())?;
-    let rows: Vec<u32> = rows.into_iter().map(|row| row as u32).collect();
-    let metrics = Metrics::measure(image.head(), &image_outputs(&image, &table, &rows)?, &truth);
+    let Labelled { targets, rows } = read_labels(&image, &table, args.target.as_deref())?;
+    let metrics = Metrics::measure(image.head(), &image_outputs(&image, &table, &rows)?, &targets.select(&rows));
 
     let (precision, unlabelled) = (image.precision(), table.rows() - rows.len());
     let classes: Vec<String> = image.labels().iter().map(str::to_owned).collect();
@@ -44,24 +43,4 @@ pub fn run(args: Args) -> Result<()> {
         &json!({ "rows": rows.len(), "unlabelled_rows": unlabelled, "precision": precision.name(), "labels": classes, "metrics": metrics }),
         format_args!("{} rows in {precision}{left_out}\n\n{}", rows.len(), metrics.display(None, &classes)),
     )
-}
-
-/// The rows that have a true answer, and those answers.
-pub fn labelled(image: &Image, table: &Table, target: Option<&str>) -> Result<(Vec<usize>, Targets)> {
-    ensure!(
-        image.head() != Head::Raw,
-        "the model's outputs have no stated meaning, so they cannot be measured; import it with its task and target"
-    );
-    let name = target.unwrap_or(image.target());
-    table.find(name).context("the true answers are needed; name their column with --target")?;
-    let task = match image.head() {
-        Head::Regression { .. } => Task::Regression,
-        Head::Binary { .. } => Task::Binary,
-        _ => Task::Classes,
-    };
-    let classes = Some(image.labels().iter().map(str::to_owned).collect());
-    let Labelled { targets, rows } =
-        Target { column: name.to_owned(), task: Some(task), classes, threshold: None }.read(table)?;
-    ensure!(!rows.is_empty(), "{}: no row has a value in column {name:?}", table.file());
-    Ok((rows.iter().map(|&row| row as usize).collect(), targets.select(&rows)))
 }

@@ -3,7 +3,7 @@
 mod served;
 mod split;
 
-use emberling::learn::{Label, Layers, Overlay};
+use emberling::learn::{Label, Layers};
 use emberling::{Image, Value};
 use emberling_device::Refusal;
 use emberling_device::learn::{self, Command, Part, Report, Status};
@@ -87,7 +87,7 @@ impl<T: Transport> Device<T> {
 
     /// The candidate that waits for [`Device::decide`], which has learned `layers` of `image`.
     pub fn pull_candidate<'a>(&mut self, image: &Image<'a>, layers: Layers) -> Result<Served<'a>, Error> {
-        Served::unsealed(image, layers, &self.pull_learned()?)
+        Served::with_parameters(image, layers, &self.pull_weights(|offset| Request::PullCandidate { offset })?)
     }
 
     /// Makes a waiting candidate serve, or drops it. Gives the final report of its round.
@@ -96,22 +96,15 @@ impl<T: Transport> Device<T> {
     }
 
     /// Reads the overlay of learned weights, if the firmware allows that. It is empty if none serves.
-    ///
-    /// A candidate that a host has left waiting is dropped.
     pub fn pull_overlay(&mut self) -> Result<Vec<u8>, Error> {
-        let record = self.pull_learned()?;
-        if record.is_empty() || record.starts_with(&Overlay::MAGIC) {
-            return Ok(record);
-        }
-        self.decide(false)?;
-        self.pull_learned()
+        self.pull_weights(|offset| Request::PullLearned { offset })
     }
 
-    fn pull_learned(&mut self) -> Result<Vec<u8>, Error> {
+    fn pull_weights(&mut self, piece_at: fn(u32) -> Request) -> Result<Vec<u8>, Error> {
         let mut bytes = Vec::new();
         // No overlay has more than eight times the bytes of its image, whose weights take at least four bits.
         while bytes.len() <= 9 * self.info().image_bytes as usize + 1024 {
-            let piece = self.request(Request::PullLearned { offset: bytes.len() as u32 }, &[])?;
+            let piece = self.request(piece_at(bytes.len() as u32), &[])?;
             if piece.is_empty() {
                 return Ok(bytes);
             }

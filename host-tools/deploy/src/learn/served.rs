@@ -24,10 +24,12 @@ impl<'a> Served<'a> {
         Ok(Self { image: *image, learned: (!overlay.is_empty()).then(open).transpose()? })
     }
 
-    /// The same for the `record` of a candidate, which has no header yet.
-    pub(super) fn unsealed(image: &Image<'a>, layers: Layers, record: &[u8]) -> Result<Self, Error> {
+    /// `image` with the `bytes` of bare parameters in place of its last `layers`.
+    pub(super) fn with_parameters(image: &Image<'a>, layers: Layers, bytes: &[u8]) -> Result<Self, Error> {
         let tail = Tail::new(image, layers).map_err(learn::Error::from)?;
-        let bytes = record.get(Overlay::PARAMETERS_START..Overlay::bytes_for(&tail)).ok_or(Error::MalformedReply)?;
+        if bytes.len() != size_of::<f32>() * tail.shape().parameters() {
+            return Err(Error::MalformedReply);
+        }
         let parameters = bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
         Ok(Self { image: *image, learned: Some((tail, parameters)) })
     }

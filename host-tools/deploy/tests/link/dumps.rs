@@ -13,8 +13,8 @@ use emberling_device::learn::Learning;
 use emberling_device::sim::{Setup, Simulator};
 use emberling_model::ImageBytes;
 
-use crate::classroom::{Pupil, QUICK, examples, learn};
 use crate::examples::{checkpoint, export, refusal, serves};
+use crate::learners::{LearningDevice, QUICK, examples, learn};
 
 fn stored() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/formats/flash")
@@ -28,7 +28,7 @@ fn key() -> SigningKey {
     SigningKey::load(&copy).unwrap()
 }
 
-fn board(factory: &[u8], flash: &[u8]) -> Pupil {
+fn board(factory: &[u8], flash: &[u8]) -> LearningDevice {
     let setup = Setup { public_key: Some(key().public()), allow_pull: true, ..Setup::default() };
     let mut board = Simulator::with_learner(factory, setup, Learning::over_link(vec![0; 1 << 15])).unwrap();
     board.restart_with(flash).unwrap();
@@ -36,7 +36,7 @@ fn board(factory: &[u8], flash: &[u8]) -> Pupil {
 }
 
 /// What a board serves, and its outputs for a few records. An f32 prints as the shortest text that gives its bits back.
-fn observe(device: &mut Pupil) -> String {
+fn observe(device: &mut LearningDevice) -> String {
     let (info, layers) = (*device.refresh().unwrap(), device.learning().unwrap().learned_layers);
     let mut text = format!("slot {:?}, counter {}, {layers} learned layers\n", info.slot, info.counter);
     for row in 0..4_u16 {
@@ -81,7 +81,7 @@ fn every_stored_dump_serves_as_it_did_and_takes_the_next_update() {
 fn the_current_formats_have_their_dumps() {
     let model = |seed| export(&checkpoint(seed, &[8]), Precision::Int8);
     let (factory, mut missing) = (model(0), Vec::new());
-    let mut check = |device: &mut Pupil| {
+    let mut check = |device: &mut LearningDevice| {
         let flash = device.transport().board.flash();
         let name = formats(&flash);
         if !fs::read(stored().join(&name).join("flash.bin")).is_ok_and(|stored| formats(&stored) == name) {

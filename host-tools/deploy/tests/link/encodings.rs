@@ -46,7 +46,8 @@ fn requests() {
          09 07 = Pull { offset: 7 }
          0a = Reset
          0b = Learn
-         0c 07 = PullLearned { offset: 7 }",
+         0c 07 = PullLearned { offset: 7 }
+         0d 07 = PullCandidate { offset: 7 }",
     );
     pin_all::<Value>(
         r#"00 = Missing

@@ -12,8 +12,8 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use crate::classroom::{QUICK, examples, learn, pupil, scores, split};
 use crate::examples::{checkpoint, export, model, on_host, records, refusal, simulated};
+use crate::learners::{QUICK, examples, learn, learning_device, scores, split};
 
 const PLENTY: usize = 1 << 20;
 
@@ -38,7 +38,7 @@ fn every_optimizer_depth_and_precision_learns_and_the_host_scores_the_same_bits(
         (Precision::Int8, Layers::All, Settings { batch: 7, ..Settings::adam(0.01) }, true),
     ] {
         let model = export(&checkpoint(0, &[48, 32]), precision);
-        let mut device = pupil(&model, PLENTY);
+        let mut device = learning_device(&model, PLENTY);
         let config = LearningConfig { layers, settings, from_scratch, most_checks: 6, ..QUICK };
         assert_eq!(learn(&mut device, &model, config, taught).unwrap().kept, Some(true), "{config:?}");
         let served = Served::new(&model.image(), &device.pull_overlay().unwrap()).unwrap();
@@ -52,7 +52,7 @@ fn every_optimizer_depth_and_precision_learns_and_the_host_scores_the_same_bits(
 fn shuffled_labels_beat_the_serving_model_but_change_nothing() {
     let model = model(0);
     for seed in 0..20 {
-        let (mut rows, mut device) = (examples(400, 0), pupil(&model, PLENTY));
+        let (mut rows, mut device) = (examples(400, 0), learning_device(&model, PLENTY));
         let mut labels: Vec<Label> = rows.iter().map(|row| row.label).collect();
         labels.shuffle(&mut ChaCha8Rng::seed_from_u64(seed.into()));
         rows.iter_mut().zip(labels).for_each(|(row, label)| row.label = label);
@@ -67,7 +67,7 @@ fn shuffled_labels_beat_the_serving_model_but_change_nothing() {
 #[test]
 fn an_absurd_rate_changes_nothing() {
     let model = model(0);
-    let mut device = pupil(&model, PLENTY);
+    let mut device = learning_device(&model, PLENTY);
     learn(&mut device, &model, QUICK, &examples(400, 0)).unwrap();
     let before = scores(&mut device);
     for rate in [1e3, 1e6, 1e12, f32::MAX] {
@@ -83,7 +83,7 @@ fn an_absurd_rate_changes_nothing() {
 #[test]
 fn bad_rows_are_refused() {
     let model = model(0);
-    let mut device = pupil(&model, PLENTY);
+    let mut device = learning_device(&model, PLENTY);
     let not_finite = learn::Error::Runtime(emberling::Error::NotFinite { column: 3 });
     type Spoil = fn(&mut Example);
     let cases: [(Spoil, _); 4] = [
@@ -105,7 +105,7 @@ fn bad_rows_are_refused() {
 fn held_back_rows_send_no_gradient() {
     let (model, config) = (model(0), LearningConfig { most_checks: 1, ..QUICK });
     let overlay = |flipped: usize| {
-        let (mut rows, mut device) = (examples(600, 0), pupil(&model, PLENTY));
+        let (mut rows, mut device) = (examples(600, 0), learning_device(&model, PLENTY));
         let split = split(&model, config, rows.len(), PLENTY).unwrap();
         split.held_back[..flipped].iter().for_each(|&row| rows[row].record[1] = Value::Number(0.0));
         let report = device.learn(&split, &rows, |_| {}).unwrap();
@@ -118,8 +118,8 @@ fn held_back_rows_send_no_gradient() {
 #[test]
 fn a_proposed_candidate_serves_only_once_the_host_says_so() {
     let (model, rows) = (model(0), examples(600, 0));
-    let (mut device, split) = (pupil(&model, PLENTY), split(&model, QUICK, 600, PLENTY).unwrap());
-    let propose = |device: &mut crate::classroom::Pupil| {
+    let (mut device, split) = (learning_device(&model, PLENTY), split(&model, QUICK, 600, PLENTY).unwrap());
+    let propose = |device: &mut crate::learners::LearningDevice| {
         let report = device.propose(&split, &rows, |_| {}).unwrap();
         assert!(report.best.passes() && report.kept == Some(false));
         assert_eq!(scores(device), on_host(&model, &records(4)));
@@ -130,7 +130,6 @@ fn a_proposed_candidate_serves_only_once_the_host_says_so() {
     // A host that goes away, and then a power cut.
     propose(&mut device);
     assert!(device.pull_overlay().unwrap().is_empty());
-    propose(&mut device);
     device.transport().board.restart().unwrap();
 
     let candidate = propose(&mut device);
@@ -142,8 +141,8 @@ fn a_proposed_candidate_serves_only_once_the_host_says_so() {
 fn the_stated_ram_is_exact_and_rows_stream_through_a_small_buffer() {
     let (model, rows) = (model(0), examples(600, 0));
     let least = LearningConfig { training_rows: 1, held_back_rows: 50, ..QUICK }.ram_bytes(&model.image()).unwrap();
-    assert_eq!(learn(&mut pupil(&model, least), &model, QUICK, &rows).unwrap().kept, Some(true));
-    let refused = learn(&mut pupil(&model, least - 1), &model, QUICK, &rows);
+    assert_eq!(learn(&mut learning_device(&model, least), &model, QUICK, &rows).unwrap().kept, Some(true));
+    let refused = learn(&mut learning_device(&model, least - 1), &model, QUICK, &rows);
     assert!(matches!(refused, Err(Error::Learning(learner::Error::Ram { needed, .. })) if needed as usize == least));
 }
 
@@ -234,6 +233,7 @@ fn learning_over_the_link_is_off_unless_it_is_built_in() {
     let mut device = Device::connect(emberling_deploy::Simulated::from(own)).unwrap();
     assert_eq!([refusal(device.learning()), refusal(device.reset())], [Refusal::LearningOff; 2]);
     assert_eq!(refusal(device.pull_overlay()), Refusal::PullOff);
+    assert_eq!(refusal(device.pull_candidate(&model.image(), QUICK.layers).map(drop)), Refusal::PullOff);
 }
 
 /// Their firmware links only if no panic is reachable.
@@ -244,7 +244,7 @@ fn emulated_boards_learn_the_bits_of_the_simulated_one_and_keep_them() {
         LearningConfig { settings: Settings { batch: 2, weight_decay: 0.001, ..Settings::adam(0.02) }, ..QUICK };
     for board in [Board::Mps2An386, Board::Microbit] {
         let model = export(&checkpoint(0, &[12, 6]), Precision::Int8).repacked(board.layout()).unwrap();
-        let mut simulated = pupil(&model, PLENTY);
+        let mut simulated = learning_device(&model, PLENTY);
         let mut emulated = Device::connect(Emulator::start(board, &model.image(), &options).unwrap()).unwrap();
         let report = learn(&mut simulated, &model, config, &rows).unwrap();
         assert_eq!((report.kept, learn(&mut emulated, &model, config, &rows).unwrap().best), (Some(true), report.best));

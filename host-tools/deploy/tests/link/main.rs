@@ -1,13 +1,13 @@
 //! The host and the firmware's logic together, on the simulated board and in QEMU.
 
 mod button;
-mod classroom;
 mod drift;
 mod dumps;
 mod emulated;
 mod encodings;
 mod examples;
 mod keys;
+mod learners;
 mod learning;
 mod noise;
 mod overlays;

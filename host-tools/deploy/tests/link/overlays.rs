@@ -9,8 +9,8 @@ use emberling_device::learn::{self as learner, LearningConfig};
 use emberling_device::sim::Tear;
 use emberling_model::ImageBytes;
 
-use crate::classroom::{Pupil, QUICK, examples, learn, pupil, scores};
 use crate::examples::{checkpoint, export, on_host, push, records, refusal, serves};
+use crate::learners::{LearningDevice, QUICK, examples, learn, learning_device, scores};
 
 /// Its overlay takes three pages.
 fn small(seed: u64) -> ImageBytes {
@@ -18,17 +18,17 @@ fn small(seed: u64) -> ImageBytes {
 }
 
 /// Each round learns another column, and so replaces the last.
-fn round(device: &mut Pupil, model: &ImageBytes, number: usize) -> Result<learner::Report, Error> {
+fn round(device: &mut LearningDevice, model: &ImageBytes, number: usize) -> Result<learner::Report, Error> {
     learn(device, model, QUICK, &examples(250, number))
 }
 
-fn after(model: &ImageBytes, rounds: usize) -> Pupil {
-    let mut device = pupil(model, 1 << 15);
+fn after(model: &ImageBytes, rounds: usize) -> LearningDevice {
+    let mut device = learning_device(model, 1 << 15);
     (0..rounds).for_each(|number| assert_eq!(round(&mut device, model, number).unwrap().kept, Some(true)));
     device
 }
 
-fn restart(device: &mut Pupil) {
+fn restart(device: &mut LearningDevice) {
     device.transport().board.restart().unwrap();
     assert_eq!(device.transport().board.power().wear().violations, 0);
 }

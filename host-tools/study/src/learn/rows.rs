@@ -19,7 +19,10 @@ pub fn read_labels(image: &Image, table: &Table, target: Option<&str>) -> Result
         Head::Regression { .. } => Task::Regression,
         Head::Binary { .. } => Task::Binary,
         Head::Classes { .. } => Task::Classes,
-        _ => return Err(emberling::learn::Error::NoTask.into()),
+        _ => {
+            let advice = "so they cannot be measured or learned; import it with its task and target";
+            return Err(Error::Labels(format!("the model's outputs have no stated meaning, {advice}")));
+        }
     };
     let name = target.unwrap_or(image.target());
     if let Err(error) = table.find(name) {

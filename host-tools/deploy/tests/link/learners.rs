@@ -10,7 +10,7 @@ use emberling_model::ImageBytes;
 
 use crate::examples::{records, with_key};
 
-pub type Pupil = Device<Simulated<Learning<Vec<u8>>>>;
+pub type LearningDevice = Device<Simulated<Learning<Vec<u8>>>>;
 
 /// Short, so that a test can repeat it many times.
 pub const QUICK: LearningConfig = LearningConfig {
@@ -21,7 +21,7 @@ pub const QUICK: LearningConfig = LearningConfig {
     ..LearningConfig::DEFAULT
 };
 
-pub fn pupil(factory: &ImageBytes, memory_bytes: usize) -> Pupil {
+pub fn learning_device(factory: &ImageBytes, memory_bytes: usize) -> LearningDevice {
     let (setup, learning) = (Setup { allow_pull: true, ..with_key() }, Learning::over_link(vec![0xA5; memory_bytes]));
     Device::connect(Simulator::with_learner(factory.bytes(), setup, learning).unwrap().into()).unwrap()
 }
