@@ -12,8 +12,8 @@ pub(super) fn flush(value: f32) -> f32 {
     if value.abs() < NEGLIGIBLE { 0.0 } else { value }
 }
 
-/// As [`flush`], for a mean of squares, whose every term may have a weight of only a thousandth.
+/// As [`flush`], for an optimizer's moving averages. They hold squares, and the decay of weights that are tiny already.
 #[inline(always)]
-pub(super) fn flush_square(value: f32) -> f32 {
-    if value < NEGLIGIBLE * NEGLIGIBLE * 1e-4 { 0.0 } else { value }
+pub(super) fn flush_average(value: f32) -> f32 {
+    if value.abs() < NEGLIGIBLE * NEGLIGIBLE { 0.0 } else { value }
 }

@@ -1,7 +1,7 @@
 //! Changes to a parameter, each in one pass: an optimizer step, and rounding.
 
 use super::lanes::vectorized;
-use super::negligible::{flush, flush_square};
+use super::negligible::{flush, flush_average};
 use super::pool;
 use crate::optimizer::{BETAS, EPSILON, Update};
 
@@ -25,15 +25,16 @@ fn step(update: Update, values: &mut [f32], gradient: &[f32], first: &mut [f32],
     match update {
         Update::Sgd { rate, momentum, l2 } => {
             for ((value, gradient), velocity) in each {
-                *velocity = flush(*velocity * momentum + (gradient + *value * l2));
+                *velocity = flush_average(*velocity * momentum + (gradient + *value * l2));
                 *value = flush(*value - *velocity * rate);
             }
         }
         Update::Adam { rate, root_correction, l2, shrink } => {
             for (((value, gradient), first), second) in each.zip(second) {
-                let gradient = flush(gradient + *value * l2);
-                *first = flush(*first * BETAS[0] as f32 + gradient * (1.0 - BETAS[0]) as f32);
-                *second = flush_square(*second * BETAS[1] as f32 + gradient * gradient * (1.0 - BETAS[1]) as f32);
+                let gradient = gradient + *value * l2;
+                let square = flush(gradient) * flush(gradient);
+                *first = flush_average(*first * BETAS[0] as f32 + gradient * (1.0 - BETAS[0]) as f32);
+                *second = flush_average(*second * BETAS[1] as f32 + square * (1.0 - BETAS[1]) as f32);
                 *value = flush(*value * shrink - *first / (second.sqrt() * root_correction + EPSILON) * rate);
             }
         }
