@@ -1,4 +1,4 @@
-//! Links for the emulated board of the target. The harness uses no peripheral, so it needs only the memory map.
+//! Links for the emulated board of the target. The program uses no peripheral, so it needs only the memory map.
 
 use std::env;
 
@@ -10,7 +10,9 @@ fn main() {
         "riscv32imac-unknown-none-elf" => ("riscv32", "riscv32.x"),
         _ => return,
     };
-    println!("cargo::rustc-link-search={}/../{board}", env::var("CARGO_MANIFEST_DIR").unwrap_or_default());
+    let here = env::var("CARGO_MANIFEST_DIR").unwrap_or_default();
+    println!("cargo::rustc-link-search={here}/../{board}");
+    println!("cargo::rustc-link-search={here}");
     println!("cargo::rustc-link-arg=-T{script}");
     println!("cargo::rerun-if-changed=../{board}/memory.x");
 }

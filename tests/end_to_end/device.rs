@@ -13,7 +13,7 @@ use crate::harness::{Trained, command, emberling, look_alike, number, run, train
 /// The look-alike's model with another bias in its second layer.
 fn changed_model(folder: &Path) -> PathBuf {
     let mut checkpoint = Checkpoint::load(look_alike().checkpoint).unwrap();
-    checkpoint.network.layers[1].biases.iter_mut().for_each(|bias| *bias += 0.25);
+    checkpoint.network.dense_mut().nth(1).unwrap().biases.iter_mut().for_each(|bias| *bias += 0.25);
     let path = folder.join("changed.ckpt");
     checkpoint.save(&path).unwrap();
     path
@@ -100,7 +100,7 @@ fn verify_fails_when_f32_strays_from_burn() {
     let (Trained { checkpoint, data, .. }, folder) = (look_alike(), tempfile::tempdir().unwrap());
     // Outputs this large have no digits left for the tolerance, so two orders of summing must part.
     let (mut loud, path) = (Checkpoint::load(checkpoint).unwrap(), folder.path().join("loud.ckpt"));
-    loud.network.layers.last_mut().unwrap().weights.iter_mut().for_each(|weight| *weight *= 1e5);
+    loud.network.dense_mut().last().unwrap().weights.iter_mut().for_each(|weight| *weight *= 1e5);
     loud.save(&path).unwrap();
     emberling!("verify", path, "--board", "sim", "--data", data, "--precision", "f32").refused(&["differ from Burn's"]);
 }
@@ -122,7 +122,7 @@ fn verify_fails_an_integer_model_that_is_far_worse_than_export_measured() {
 
         // Ranges that are far too narrow saturate the hidden units' codes, on the host and the device alike.
         let mut broken = sound.clone();
-        broken.calibration.inputs.iter_mut().skip(1).flatten().for_each(|unit| unit.ceiling /= 20.0);
+        broken.calibration.spreads.iter_mut().skip(1).flatten().for_each(|unit| unit.ceiling /= 20.0);
         broken.save(&path).unwrap();
         verify("int8").refused(&["differ from Burn's", "table.csv, line"]);
         verify("f32").text();
@@ -332,7 +332,7 @@ pub mod port {
         on_port!("bench", old, "--rows", "3").text();
 
         let mut other = Checkpoint::load(&learned).unwrap();
-        other.network.layers[1].biases[0] += 0.01;
+        other.network.dense_mut().nth(1).unwrap().biases[0] += 0.01;
         other.save(&learned).unwrap();
         on_port!("verify", learned).refused(&["the board has learned"]);
         on_port!("score", learned).refused(&["the board has learned"]);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 
+use emberling::operator::Operator;
 use tempfile::TempDir;
 
 use crate::harness::{Run, emberling, look_alike, run};
@@ -66,16 +67,18 @@ fn the_c_example_scores_as_the_host_does_and_refuses_bad_images() {
 
 /// Any other global symbol, such as `sinf` or `__aeabi_fadd`, would take the place of the user's libm or libgcc.
 #[test]
-fn the_archive_exports_just_the_headers_functions_and_needs_nothing() {
+fn the_archive_exports_just_the_headers_functions_and_the_operators_and_needs_nothing() {
     let header = fs::read_to_string(root().join("crates/emberling-c/include/emberling.h")).unwrap();
     let before_brackets = header.split('(').filter_map(|text| text.rsplit([' ', '*', '\n']).next());
-    let declared: BTreeSet<_> = before_brackets.filter(|name| name.starts_with("emberling_")).collect();
+    let functions = before_brackets.filter(|name| name.starts_with("emberling_")).map(str::to_owned);
+    let operators = Operator::ALL.iter().map(|operator| format!("emberling_operator_{}", operator.name()));
+    let declared: BTreeSet<_> = functions.chain(operators).collect();
     assert!(declared.contains("emberling_score"));
     for triple in [TARGET, "thumbv6m-none-eabi"] {
         let listed =
             run(Command::new("arm-none-eabi-nm").args(["--extern-only", "--portability"]).arg(library(triple)));
         let symbols = listed.text().lines().filter(|line| !line.ends_with(':'));
-        let names: BTreeSet<_> = symbols.filter_map(|line| line.split(' ').next()).collect();
+        let names = BTreeSet::from_iter(symbols.filter_map(|line| line.split(' ').next()).map(str::to_owned));
         assert_eq!(names, declared, "{triple}");
     }
 }

@@ -54,10 +54,8 @@ fn what_the_m4f_learns_comes_back_calibrated_and_fits_a_smaller_board() {
     assert!(learned == simulated);
 
     assert_eq!((learned.provenance.origin, &learned.feature_names), (Origin::Derived, &parent.feature_names));
-    assert!(
-        learned.network.layers.iter().all(|layer| layer.norm.is_none()) && learned.calibration != parent.calibration
-    );
-    assert!(matches!(learned.head, Head::Binary { slope, .. } if slope != 1.0) && learned.quality.len() == 2);
+    assert!(learned.network.dense().all(|layer| layer.norm.is_none()) && learned.calibration != parent.calibration);
+    assert!(matches!(learned.head(), Head::Binary { slope, .. } if slope != 1.0) && learned.quality.len() == 2);
     assert!(number(&emberling!("eval", out, "--data", data, "--json").json(), "metrics.roc_auc") > 0.95);
     emberling!("export", out, "--board", "microbit", "--out", folder.join("small.emb")).text();
 }

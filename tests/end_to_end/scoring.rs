@@ -1,7 +1,7 @@
 //! `score`.
 
 use emberling::Head;
-use emberling_model::Checkpoint;
+use emberling_model::{Checkpoint, NamedHead};
 use emberling_table::datasets::Dataset;
 
 use crate::customers::{Rows, column, customers, numbers, parse, run_on, run_on_bytes, score, set, without};
@@ -94,7 +94,9 @@ fn top_tells_apart_answers_that_round_to_one_number() {
         table.train("y", "training = { epochs = 5, rate = 1e-2 }");
         let (path, data) = (table.out().join("model.ckpt"), table.path());
         let trained = Checkpoint::load(&path).unwrap();
-        Checkpoint { head, labels: Vec::new(), ..trained }.save(&path).unwrap();
+        Checkpoint { heads: vec![NamedHead { head, labels: Vec::new(), ..trained.heads[0].clone() }], ..trained }
+            .save(&path)
+            .unwrap();
 
         // The one output, or the lead of the largest over the next.
         let leads = |scores: Rows| {

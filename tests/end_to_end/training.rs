@@ -81,7 +81,7 @@ fn concrete_is_reported_in_megapascals_and_its_mixes_are_found_unaided() {
     assert_shape(&concrete.summary, 4_801, [660, 164, 206]);
     assert!((4.0..8.0).contains(&number(&concrete.summary, "test.rmse")));
 
-    let (folder, target) = (TempDir::new().unwrap(), checkpoint(&concrete.folder).target);
+    let (folder, target) = (TempDir::new().unwrap(), checkpoint(&concrete.folder).target().to_owned());
     let bare =
         emberling!("train", concrete.data, "--target", target, "--backend", "cpu", "--out", folder.path(), "--json");
     assert_eq!(bare.json()["grouped_by"], concrete.summary["grouped_by"]);

@@ -7,7 +7,7 @@ use anyhow::Result;
 use emberling::learn::{Label, Loss, Settings, Shape, Trainer, Training};
 use emberling::plan::{Column, Feature, Kind};
 use emberling::{BatchScorer, Image, Layout, Plan, Scorer, Value};
-use emberling_model::{Checkpoint, Export, ImageBytes, Layer, Network};
+use emberling_model::{Checkpoint, Dense, Export, Graph, ImageBytes};
 
 const SHAPES: [&[usize]; 4] = [&[6, 8, 1], &[37, 101, 53, 7], &[370, 333, 100, 7], &[3_700, 333, 100, 7]];
 /// Every third column is a category of these levels.
@@ -67,9 +67,9 @@ fn model(widths: &[usize]) -> Result<ImageBytes> {
     let plan = Plan::new(TEXT.as_bytes(), &columns, &[], &[], &features)?;
     let layer = |&[inputs, outputs]: &[usize; 2]| {
         let weights = (0..inputs * outputs).map(|index| noise(index) / (inputs as f32).sqrt()).collect();
-        Layer { inputs, weights, biases: vec![0.0; outputs], norm: None }
+        Dense { inputs, weights, biases: vec![0.0; outputs], norm: None }
     };
-    let network = Network { layers: widths.array_windows().map(layer).collect() };
+    let network = Graph::perceptron(widths.array_windows().map(layer));
     let rows = Vec::from_iter((0..64 * widths[0]).map(|index| 3.0 * noise(index + 7).max(0.0)));
     let checkpoint = Checkpoint::new(network, &plan, &rows);
     Ok(checkpoint.export(&Export { layout: Layout::NATIVE, ..Export::default() })?)

@@ -15,6 +15,9 @@
 // The most pointer-sized words that each column's value takes there.
 #define EMBERLING_VALUE_WORDS 3
 
+// The entries in a model's list of operators.
+#define EMBERLING_OPERATOR_SLOTS 12
+
 // No column, feature or class.
 #define EMBERLING_NONE -1
 
@@ -57,6 +60,16 @@ typedef int32_t EmberlingStatus;
 
 // An open model, and the record that is being filled in. It lives in its arena, and one thread at a time may use it.
 typedef struct EmberlingScorer EmberlingScorer;
+
+// An image that is part of the firmware, and the code that it needs.
+typedef struct {
+  // Its bytes.
+  const uint8_t *image;
+  // How many there are.
+  size_t length;
+  // For each operator by its number, the address of `emberling_operator_NAME` or null.
+  const void *operators[EMBERLING_OPERATOR_SLOTS];
+} EmberlingModel;
 
 // A model's answer. Its pointers hold until the scorer is next used.
 typedef struct {
@@ -134,9 +147,34 @@ EmberlingStatus emberling_open(const uint8_t *image,
                                size_t arena_bytes,
                                EmberlingScorer **scorer);
 
+// Like `emberling_open`, for a model that is part of the firmware. It checks neither the checksum nor the structure, and
+// links only the model's operators.
+//
+// # Safety
+//
+// As for `emberling_open`. `model` is one that `emberling export --out NAME.h` wrote.
+EmberlingStatus emberling_open_trusted(const EmberlingModel *model,
+                                       uint8_t *arena,
+                                       size_t arena_bytes,
+                                       EmberlingScorer **scorer);
+
 // Scores the values that were set, and then forgets them, so that none can leak into the next record.
 // A column that was not set is missing.
 EmberlingStatus emberling_score(EmberlingScorer *scorer, EmberlingScore *score);
+
+// Scores one record of plain numbers with no scorer, in the least flash. NaN is a missing value, and a category is the
+// index of its level. It leaves the label null. The header that `emberling export --out NAME.h` writes calls this.
+//
+// # Safety
+//
+// As for `emberling_open_trusted`, but the arena needs only the image's RAM, and holds initialized bytes as a static array
+// does. `numbers` points to `count` floats.
+EmberlingStatus emberling_score_numbers(const EmberlingModel *model,
+                                        uint8_t *arena,
+                                        size_t arena_bytes,
+                                        const float *numbers,
+                                        size_t count,
+                                        EmberlingScore *score);
 
 // A status in words.
 const char *emberling_describe(int32_t status);

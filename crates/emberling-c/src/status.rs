@@ -60,13 +60,15 @@ impl Status {
 }
 
 impl From<Error> for Status {
+    #[inline(always)]
     fn from(error: Error) -> Self {
         match error {
             Error::WrongMagic => Self::NotAnImage,
-            Error::Version { .. } | Error::UnknownKernel => Self::NewerImage,
+            Error::Version { .. } | Error::UnknownKernel | Error::MissingOperators { .. } => Self::NewerImage,
             Error::Misaligned => Self::MisalignedImage,
             Error::WrongLayout { .. } => Self::WrongBoard,
             Error::BufferTooSmall { .. } => Self::ArenaTooSmall,
+            Error::ColumnCount { .. } => Self::NoSuchColumn,
             Error::WrongKind { .. } => Self::WrongKind,
             Error::NotFinite { .. } | Error::FeatureNotFinite { .. } => Self::NotFinite,
             _ => Self::DamagedImage,

@@ -3,7 +3,7 @@
 use core::convert::Infallible;
 
 use embedded_hal::digital::{ErrorType, OutputPin};
-use emberling::Score;
+use emberling::{Operators, Score};
 
 use crate::flash::Flash;
 
@@ -27,6 +27,8 @@ pub struct Parts<'m, S, P, F, L> {
 pub struct Config<'m> {
     /// The image that serves until an update is pushed, and after a reset.
     pub factory: &'m [u8],
+    /// What the factory image and every update may use. Name fewer than all to leave the others out of the firmware.
+    pub operators: &'static Operators,
     /// The Ed25519 key that updates must be signed with. Without one, none is accepted.
     pub public_key: Option<[u8; 32]>,
     /// Whether a host may read the model back.
@@ -38,10 +40,10 @@ pub struct Config<'m> {
 }
 
 impl<'m> Config<'m> {
-    /// No updates, no reading back, and an alert when a model with two classes predicts class 1.
+    /// All operators, no updates, no reading back, and an alert when a model with two classes predicts class 1.
     pub fn new(factory: &'m [u8]) -> Self {
         let alert = |score: &Score| score.logits().len() == 1 && score.class() == Some(1);
-        Self { factory, public_key: None, allow_pull: false, clock: None, alert }
+        Self { factory, operators: Operators::ALL, public_key: None, allow_pull: false, clock: None, alert }
     }
 }
 

@@ -40,7 +40,7 @@ where
     ///
     /// It fails if the factory image is unusable or fails its self-test, or if the memory is too small for it.
     pub fn new(parts: Parts<'m, S, P, F, L>, config: Config<'m>) -> Result<Self, Error> {
-        let factory = Image::open(config.factory)?;
+        let factory = Image::open_with(config.factory, config.operators)?;
         let Memory { request, reply, record, outputs, arena } = Memory::divide(parts.memory, &factory)?;
         emberling::Scorer::new(&factory, arena)?.self_test()?;
         let learner_bytes = parts.learner.flash_bytes(&factory, F::ERASE_SIZE);

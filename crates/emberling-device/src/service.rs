@@ -185,6 +185,8 @@ impl<P: OutputPin, F: NorFlash, L: Learner> Service<'_, P, F, L> {
         Info {
             digest: image.digest(),
             schema_hash: image.schema_hash(),
+            product: self.slots.product(),
+            operators: image.linked().set(),
             image_bytes: image.bytes().len() as u32,
             outputs: image.outputs() as u32,
             slot: self.slots.slot(),

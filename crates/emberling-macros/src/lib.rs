@@ -41,7 +41,7 @@ use syn::{Ident, LitStr, Token, Visibility};
 /// Compiles in an image that `emberling export` wrote. Its path is relative to the crate's `Cargo.toml`.
 ///
 /// The image is checked while compiling, so the firmware need not check it again. One that is damaged, or that was
-/// exported for another kind of core, is a compile error.
+/// exported for another kind of core, is a compile error. The firmware links only the operators that the model uses.
 ///
 /// `include_model!("pump.emb")` is a constant [`Image`]. `include_model!(pub mod pump = "pump.emb")` is a module with:
 ///
@@ -90,11 +90,13 @@ impl Request {
         let image = Image::open(aligned)
             .map_err(|cause| format!("{path} is no image that `emberling export` wrote: {cause}"))?;
 
-        let length = image.bytes().len();
+        let (length, operators) = (image.bytes().len(), image.operators().0);
         let wrong_core = format!("this image is for the {} kernel; export it again for this board", image.layout());
         let expression = quote! {{
             static BYTES: &::emberling::Aligned<[u8]> = &::emberling::Aligned(*::core::include_bytes!(#path));
-            const IMAGE: ::emberling::Image<'static> = ::emberling::Image::trusted(BYTES.0.split_at(#length).0);
+            const OPERATORS: ::emberling::Operators = ::emberling::Operators::of(::emberling::OperatorSet(#operators));
+            const IMAGE: ::emberling::Image<'static> =
+                ::emberling::Image::trusted_with(BYTES.0.split_at(#length).0, &OPERATORS);
             const _: () = ::core::assert!(
                 ::core::matches!(IMAGE.precision(), ::emberling::Precision::F32) || IMAGE.layout().is_supported(),
                 #wrong_core

@@ -4,7 +4,7 @@ use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Layout;
+use crate::layout::Layout;
 
 /// Why a model or a record was refused. Columns count from zero.
 // Devices send these by their place in the list, so a new one goes last.
@@ -51,7 +51,7 @@ pub enum Error {
     Version {
         /// The version of the file.
         found: u32,
-        /// The version that this code reads.
+        /// The latest version that this code reads.
         supported: u32,
     },
     /// The file is shorter than it says.
@@ -89,6 +89,11 @@ pub enum Error {
     SelfTest,
     /// A batch was given more rows than it holds.
     BatchFull,
+    /// The image needs operators that this firmware was built without.
+    MissingOperators {
+        /// The bits of their [`OperatorSet`](crate::OperatorSet).
+        set: u32,
+    },
 }
 
 impl fmt::Display for Error {
@@ -118,7 +123,7 @@ impl fmt::Display for Error {
                 )
             }
             Self::Version { found, supported } => {
-                write!(f, "its format version is {found}, but this Emberling reads version {supported}")
+                write!(f, "its format version is {found}, but this Emberling reads versions 1 to {supported}")
             }
             Self::Truncated { expected, found } => {
                 write!(f, "it is truncated: {found} of {expected} bytes are there; copy it again")
@@ -142,6 +147,9 @@ impl fmt::Display for Error {
             Self::NoSuchLayer => f.write_str("the network has no such layer"),
             Self::SelfTest => f.write_str("the model's self-test gave other results than where it was exported"),
             Self::BatchFull => f.write_str("the batch is full; score its rows before adding another"),
+            Self::MissingOperators { .. } => f.write_str(
+                "the image needs an operator that this firmware lacks; upgrade, or flash it with this model",
+            ),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crc::{CRC_32_ISO_HDLC, Crc, Table};
 
-use crate::Error;
+use crate::error::Error;
 
 /// Firmware has room for one table of 1 KB. Sixteen make opening an image five times as fast.
 const TABLES: usize = if cfg!(target_os = "none") { 1 } else { 16 };
@@ -15,7 +15,7 @@ pub static CRC: Crc<u32, Table<TABLES>> = Crc::<u32, Table<TABLES>>::new(&CRC_32
 pub struct Frame {
     /// The first four bytes.
     pub magic: [u8; 4],
-    /// The one version that is read and written.
+    /// The version that is written. It and all earlier ones are read.
     pub version: u32,
 }
 
@@ -36,7 +36,7 @@ impl Frame {
         let truncated = |expected| Error::Truncated { expected, found: bytes.len() as u32 };
         let [_, version, length, checksum] =
             bytes.as_chunks().0.first_chunk().ok_or(truncated(Self::BYTES as u32))?.map(u32::from_le_bytes);
-        if version != self.version {
+        if !(1..=self.version).contains(&version) {
             return Err(Error::Version { found: version, supported: self.version });
         }
         let file = bytes.get(..length as usize).ok_or(truncated(length))?;

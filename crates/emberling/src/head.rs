@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Turns the outputs of the last layer into an answer.
+use crate::exponential::exp;
+
+/// Turns outputs of the network into an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Head {
@@ -33,28 +35,34 @@ pub enum Head {
 
 impl Head {
     /// The predicted class. Among equal logits the first wins.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn class(self, logits: &[f32]) -> Option<usize> {
+        let (mut best, mut highest) = (0, *logits.first()?);
         match self {
-            Self::Binary { threshold, .. } => Some(usize::from(*logits.first()? > threshold)),
-            Self::Classes { .. } => logits
-                .iter()
-                .enumerate()
-                .reduce(|best, next| if next.1 > best.1 { next } else { best })
-                .map(|best| best.0),
-            Self::Raw | Self::Regression { .. } => None,
+            Self::Binary { threshold, .. } => best = usize::from(highest > threshold),
+            Self::Classes { .. } => {
+                for (class, &logit) in logits.iter().enumerate() {
+                    if logit > highest {
+                        (best, highest) = (class, logit);
+                    }
+                }
+            }
+            Self::Raw | Self::Regression { .. } => return None,
         }
+        Some(best)
     }
 
     /// The calibrated probability of `class`.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn probability_of(self, logits: &[f32], class: usize) -> Option<f32> {
         match self {
             Self::Binary { slope, offset, .. } if class < 2 => {
                 let log_odds = slope * logits.first()? + offset;
-                Some(1.0 / (1.0 + libm::expf(if class == 1 { -log_odds } else { log_odds })))
+                Some(1.0 / (1.0 + exp(if class == 1 { -log_odds } else { log_odds })))
             }
             Self::Classes { slope } => {
                 let own = logits.get(class)?;
-                Some(1.0 / logits.iter().map(|logit| libm::expf(slope * (logit - own))).sum::<f32>())
+                Some(1.0 / logits.iter().map(|logit| exp(slope * (logit - own))).sum::<f32>())
             }
             _ => None,
         }

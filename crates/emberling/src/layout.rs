@@ -4,8 +4,8 @@ use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Precision;
-use crate::image::Tiling;
+use crate::precision::Precision;
+use crate::tiling::Tiling;
 
 /// The order of integer weights that a kind of core reads fastest. It never changes a result, and f32 weights have one
 /// order for all cores.
@@ -80,11 +80,7 @@ impl Layout {
     /// Where the weights of an integer layer with this many outputs lie.
     #[inline(always)]
     pub const fn layer_tiling(self, precision: Precision, outputs: usize) -> Tiling {
-        if self.is_narrow(outputs) {
-            Tiling { block: 1, group: 4, run: 1, nibbles: false, unsigned: false }
-        } else {
-            self.tiling(precision)
-        }
+        if self.is_narrow(outputs) { Tiling::NARROW } else { self.tiling(precision) }
     }
 
     /// Where the weights of an integer layer lie, unless it [is narrow](Layout::is_narrow).
@@ -101,18 +97,6 @@ impl Layout {
         };
         let unsigned = matches!((self, nibbles), (Self::Helium | Self::Neon, _) | (Self::Avx2, true));
         Tiling { block, group, run, nibbles, unsigned }
-    }
-
-    /// The words of RAM that this layout's kernel needs for a layer, beside one sum for each padded output.
-    pub(crate) const fn list_words(self, inputs: usize) -> usize {
-        match self {
-            Self::ArmV6m | Self::RiscV => crate::kernel::list_words(inputs),
-            Self::Dsp => crate::kernel::stretch_words(inputs),
-            Self::Neon => 2 * inputs.div_ceil(4),
-            // AVX2 may list four inputs twice, and AVX-512 writes eight entries at a time.
-            Self::Avx2 => 2 * (2 * inputs.div_ceil(4) + 8),
-            Self::Portable | Self::Helium => 0,
-        }
     }
 }
 

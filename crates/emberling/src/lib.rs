@@ -21,7 +21,7 @@
 //! ```
 //!
 //! Firmware that scores needs only the names at the top, and firmware that learns needs [`learn`] too. [`frame`],
-//! [`image`] and [`plan`] describe the file itself, for tools that read or write one.
+//! [`image`], [`operator`] and [`plan`] describe the file itself, for tools that read or write one.
 
 #![no_std]
 #![deny(missing_docs)]
@@ -31,6 +31,8 @@
 compile_error!("images are little-endian and are read in place");
 
 mod error;
+mod exponential;
+mod fault;
 pub mod frame;
 mod head;
 pub mod image;
@@ -38,15 +40,20 @@ mod kernel;
 mod layout;
 pub mod learn;
 mod names;
+mod node;
+pub mod operator;
 pub mod plan;
 mod precision;
+mod reader;
 mod record;
 mod scorer;
 pub mod stopping;
+mod tiling;
+mod view;
 
 pub use error::Error;
 pub use head::Head;
-pub use image::{Aligned, Expected, Image};
+pub use image::{Aligned, Expected, Image, OperatorSet, Operators};
 pub use layout::Layout;
 pub use names::Names;
 pub use plan::Plan;

@@ -1,10 +1,10 @@
 //! A list of names that is read in place.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// Names in UTF-8, each followed by a zero byte.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Names<'a>(&'a [u8]);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Names<'a>(pub(crate) &'a [u8]);
 
 impl<'a> Names<'a> {
     /// Reads `bytes` as a list.
@@ -20,6 +20,17 @@ impl<'a> Names<'a> {
     /// The name at `index`.
     pub fn get(self, index: usize) -> Option<&'a str> {
         self.raw().nth(index).map(text)
+    }
+
+    /// The list from the name at `index` on. C reads that as the name, since a zero byte ends it.
+    #[inline]
+    pub fn bytes_from(self, mut index: usize) -> Option<&'a [u8]> {
+        let mut rest = self.0;
+        rest.last().filter(|&&last| last == 0)?;
+        while index > 0 {
+            index -= usize::from(*rest.split_off_first()? == 0);
+        }
+        Some(rest).filter(|rest| !rest.is_empty())
     }
 
     /// Where `name` stands. Surrounding spaces and ASCII letter case do not count.

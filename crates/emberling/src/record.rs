@@ -25,6 +25,45 @@ impl Value<'_> {
     pub const UNKNOWN: Self = Self::Level(u16::MAX);
 }
 
+/// What a record can be made of.
+pub(crate) trait Cell: Sized {
+    /// The value that it stands for in a column.
+    fn value(&self, is_category: bool) -> Value<'_>;
+
+    /// The record, if it is one of values.
+    fn values(record: &[Self]) -> &[Value<'_>];
+}
+
+impl Cell for Value<'_> {
+    #[inline(always)]
+    fn value(&self, _: bool) -> Value<'_> {
+        *self
+    }
+
+    #[inline(always)]
+    fn values(record: &[Self]) -> &[Value<'_>] {
+        record
+    }
+}
+
+/// NaN is a missing value, and a category is the index of its level.
+impl Cell for f32 {
+    #[inline(always)]
+    fn value(&self, is_category: bool) -> Value<'_> {
+        let level = *self as u32 as u16;
+        match *self {
+            number if number.is_nan() => Value::Missing,
+            number if is_category => Value::Level(if f32::from(level) == number { level } else { u16::MAX }),
+            number => Value::Number(number),
+        }
+    }
+
+    #[inline(always)]
+    fn values(_: &[Self]) -> &[Value<'_>] {
+        &[]
+    }
+}
+
 /// What was unusual about a record. Its score is defined all the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]

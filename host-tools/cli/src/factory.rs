@@ -1,10 +1,38 @@
-//! The date of an image that a board may start out with.
+//! The product and the date of an image that a board may start out with.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use emberling_deploy::next_counter;
-use emberling_model::ImageBytes;
+use emberling_model::{ImageBytes, product_number, product_of};
 
 use crate::output::note;
+
+/// The `--product` flag.
+#[derive(clap::Args, Default)]
+pub struct ProductArgs {
+    /// The product that the image is for. A board takes only updates for its own [default: the name of the model's recipe
+    /// or file; for `push`, the board's]
+    #[arg(long, value_name = "NAME")]
+    product: Option<String>,
+}
+
+impl ProductArgs {
+    /// The number of the product that was named.
+    pub fn number(&self) -> Option<u32> {
+        self.product.as_deref().map(product_number)
+    }
+
+    /// Readies `image` to be a board's factory model. A signed image keeps its product and its date.
+    pub fn factory_image(&self, image: ImageBytes) -> Result<ImageBytes> {
+        if image.image().signature().is_none() {
+            return dated(image.for_product(self.number().unwrap_or_else(|| product_of(&image.image())))?);
+        }
+        ensure!(
+            self.number().is_none_or(|named| Some(named) == image.image().product()),
+            "the image is signed, and not for that product; give its checkpoint, or leave out --product"
+        );
+        Ok(image)
+    }
+}
 
 /// The date that a reproducible build states in `SOURCE_DATE_EPOCH`.
 pub fn stated_date() -> Result<Option<u32>> {
@@ -19,8 +47,8 @@ pub fn stated_date() -> Result<Option<u32>> {
 
 /// Gives an unsigned `image` the stated date or else the present one, so that its board refuses updates that were signed
 /// earlier.
-pub fn dated(mut image: ImageBytes) -> Result<ImageBytes> {
-    let Some(date) = stated_date()?.filter(|_| image.image().signature().is_none()) else {
+fn dated(mut image: ImageBytes) -> Result<ImageBytes> {
+    let Some(date) = stated_date()? else {
         return Ok(emberling_deploy::dated(image));
     };
     note(format_args!("The image is dated {date}, by SOURCE_DATE_EPOCH. Its board takes any update signed since."));

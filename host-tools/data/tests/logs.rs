@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use emberling_data::recipe::SplitBy;
-use emberling_data::{Groups, Recipe, Source};
+use emberling_data::{Labelled, Recipe, Source, SplitRule};
 use emberling_table::Table;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
@@ -227,8 +227,9 @@ fn a_log_without_a_clock_is_split_in_blocks() {
 
         // What a device holds back, from the rows that it is given.
         let rows = Vec::from_iter(200..ROWS as u32);
-        let truth = source.labelled.targets.select(&rows);
-        let groups = Groups::find_in_log(&source.table, &rows, &truth, 2, &[], &[0, 1]).unwrap();
+        let labelled = Labelled { rows: rows.clone(), ..source.labelled };
+        let rule = SplitRule::for_feedback(source.recipe, &source.table, &labelled, &[0, 1], &[], &mut Vec::new());
+        let groups = rule.unwrap().groups;
         assert!(rows.iter().all(|&row| groups.of_row[row as usize] == row / 100 - 2), "{memory}");
     }
 }

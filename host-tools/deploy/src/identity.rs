@@ -26,7 +26,7 @@ impl<T: Transport> Device<T> {
         }
         let (image, overlay) = (self.pull()?, self.pull_overlay()?);
         let is_same = encode(&image.image().plan()) == checkpoint.plan
-            && image.image().labels().iter().eq(&checkpoint.labels)
+            && image.image().labels().iter().eq(checkpoint.labels())
             && Served::new(&image.image(), &overlay)?.network()? == checkpoint.network;
         Ok(is_same.then_some(ReadBack { image, overlay }))
     }

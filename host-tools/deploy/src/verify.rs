@@ -76,7 +76,7 @@ impl<T: Transport> Device<T> {
         if let Some(&row) = differing.first() {
             let (record, mut stage, mut arena) = (record(row), Stage::Answer, vec![0; reference.ram_bytes()]);
             let mut scorer = Scorer::new(reference, &mut arena)?;
-            for layer in 0..=reference.layers().count() as u16 {
+            for layer in 0..=reference.nodes().count() as u16 {
                 let host = scorer.layer_digest(&record, layer.into())?;
                 // A device with fewer layers refuses, and that is a difference too.
                 match self.layer_digest(&record, layer) {

@@ -1,6 +1,6 @@
 //! A network from another framework, before any data has been seen.
 
-use emberling_model::{Layer, Network};
+use emberling_model::{Dense, Graph};
 
 /// A network from another framework.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,7 +10,7 @@ pub struct ImportedModel {
     /// What stands in for each input when it is missing, if the file says. It need not be finite.
     pub fills: Option<Vec<f32>>,
     /// The layers, up to the logits.
-    pub network: Network,
+    pub network: Graph,
     /// What follows the logits.
     pub output_activation: Option<OutputActivation>,
     /// The names of the classes, if the file has them.
@@ -42,10 +42,11 @@ pub enum OutputActivation {
 
 impl ImportedModel {
     /// The network with the scaler folded into its first layer.
-    pub fn unscaled(&self) -> Network {
+    pub fn unscaled(&self) -> Graph {
         let mut network = self.network.clone();
         let line = |&Scaling { mean, scale }| Line { slope: scale.into(), offset: -f64::from(mean) * f64::from(scale) };
-        fold_before(&mut network.layers[0], &self.scaler.iter().map(line).collect::<Vec<_>>());
+        let lines: Vec<_> = self.scaler.iter().map(line).collect();
+        network.dense_mut().take(1).for_each(|first| fold_before(first, &lines));
         network
     }
 }
@@ -66,7 +67,7 @@ impl Line {
 }
 
 /// Makes `layer` apply one line to each of its inputs first.
-pub(crate) fn fold_before(layer: &mut Layer, lines: &[Line]) {
+pub(crate) fn fold_before(layer: &mut Dense, lines: &[Line]) {
     for (row, bias) in layer.weights.chunks_mut(layer.inputs).zip(&mut layer.biases) {
         let offsets: f64 = row.iter().zip(lines).map(|(&weight, line)| f64::from(weight) * line.offset).sum();
         *bias = (f64::from(*bias) + offsets) as f32;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use emberling_model::{BatchNorm, Layer, Network};
+use emberling_model::{BatchNorm, Dense, Graph};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
@@ -55,7 +55,7 @@ fn parse(bytes: &[u8], Architecture { hidden, batch_norm }: Architecture) -> Che
     check_order(&linears)?;
     check_order(&norms)?;
 
-    let found: Vec<_> = layers.iter().map(Layer::outputs).collect();
+    let found: Vec<_> = layers.iter().map(Dense::outputs).collect();
     ensure!(
         found.split_last().is_some_and(|(_, found)| found == hidden),
         "the recipe has hidden = {hidden:?} and then the outputs, but the file's linear layers {:?} have the widths {found:?}",
@@ -82,9 +82,9 @@ fn parse(bytes: &[u8], Architecture { hidden, batch_norm }: Architecture) -> Che
         );
         layers[at].norm = Some(norm);
     }
-    let network = Network { layers };
+    let network = Graph::perceptron(layers);
     network.check().map_err(|cause| cause.to_string())?;
-    let scaler = vec![Scaling::NONE; network.layers[0].inputs];
+    let scaler = vec![Scaling::NONE; network.inputs()];
     Ok(ImportedModel { scaler, fills: None, network, output_activation: None, labels: Vec::new() })
 }
 
@@ -138,14 +138,14 @@ impl Module<'_> {
         Ok(Some(narrow(&element.decode(tensor.data()))))
     }
 
-    fn linear(&self) -> Checked<Layer> {
+    fn linear(&self) -> Checked<Dense> {
         let Some(&[outputs @ 1..=usize::MAX, inputs @ 1..=usize::MAX]) =
             self.parts.get("weight").map(TensorView::shape)
         else {
             return Err(format!("the module {} is neither a Linear nor a BatchNorm1d", quoted(self.name)));
         };
         let biases = self.numbers("bias")?.unwrap_or_else(|| vec![0.0; outputs]);
-        Ok(Layer { inputs, weights: self.numbers("weight")?.unwrap_or_default(), biases, norm: None })
+        Ok(Dense { inputs, weights: self.numbers("weight")?.unwrap_or_default(), biases, norm: None })
     }
 
     fn norm(&self, epsilon: f32) -> Checked<BatchNorm> {

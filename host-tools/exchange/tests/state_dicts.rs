@@ -27,7 +27,7 @@ fn a_state_dict_gives_the_network_that_its_graph_does() {
 fn modules_are_ordered_by_role_and_number() {
     for names in [["2.weight", "10.weight", "100.weight"], ["input.weight", "hidden.weight", "head.weight"]] {
         let network = read(&names.map(|name| (name, &[2, 2][..])), &[2, 2]).unwrap().network;
-        assert_eq!(Vec::from_iter(network.layers.iter().map(|layer| layer.weights[0])), [0.0, 1.0, 2.0]);
+        assert_eq!(Vec::from_iter(network.dense().map(|layer| layer.weights[0])), [0.0, 1.0, 2.0]);
     }
 }
 

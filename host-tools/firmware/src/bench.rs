@@ -2,10 +2,10 @@
 
 use std::thread;
 
-use emberling::{Image, Value};
+use emberling::{Image, Layout, Value};
 use serde::Serialize;
 
-use crate::{Cost, Count, Dense, Error, Harness, Inputs};
+use crate::{Board, Cost, Count, Dense, Error, Harness, Inputs, Program};
 
 /// What a model costs. The counts at the top are for the network alone, from a dense input vector to the outputs.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -22,6 +22,8 @@ pub struct Bench {
     pub runtime_bytes: Option<usize>,
     /// The model in flash.
     pub image_bytes: usize,
+    /// All the flash of the least program that scores this model from a raw record: code, tables and image.
+    pub firmware_bytes: Option<usize>,
     /// The arena, the runtime's structures and the deepest stack.
     pub ram_bytes: usize,
     /// The buffer that the caller supplies.
@@ -31,6 +33,12 @@ pub struct Bench {
     /// The forward pass in full.
     #[serde(skip)]
     pub forward: Cost,
+}
+
+/// All the flash of the least program for `board` that scores `image` from a raw record. Linux has no such figure.
+pub fn firmware_bytes(board: Board, image: &Image) -> Result<Option<usize>, Error> {
+    let least = Program::Least(image.operators(), image.layout() == Layout::Portable);
+    least.runs_on(board).then(|| Ok(least.build(board)?.program_bytes() + image.bytes().len())).transpose()
 }
 
 impl Harness {
@@ -52,6 +60,7 @@ impl Harness {
             code_bytes: forward.code_bytes,
             runtime_bytes: self.program().runtime_bytes(),
             image_bytes: image.bytes().len(),
+            firmware_bytes: firmware_bytes(self.program().board(), image)?,
             ram_bytes: image.ram_bytes() + forward.state_bytes + forward.stack_bytes.max(from_record.stack_bytes),
             arena_bytes: image.ram_bytes(),
             from_record,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use emberling::OperatorSet;
 use emberling_model::write_atomically;
 use emberling_setup::Scratch;
 
@@ -29,18 +30,29 @@ pub enum Program {
     Trainer,
     /// The example in which a micro:bit learns from its buttons.
     Button,
+    /// The least program that scores a raw record with these operators, and the portable kernel if so stated.
+    Least(OperatorSet, bool),
 }
 
 impl Program {
     /// Every program.
-    pub const ALL: [Self; 6] = [Self::Server, Self::Harness, Self::Peers, Self::Learner, Self::Trainer, Self::Button];
+    pub const ALL: [Self; 7] = [
+        Self::Server,
+        Self::Harness,
+        Self::Peers,
+        Self::Learner,
+        Self::Trainer,
+        Self::Button,
+        Self::Least(OperatorSet::ALL, false),
+    ];
 
     /// Whether it can be built for `board`. All but the server talk to an emulator.
     pub fn runs_on(self, board: Board) -> bool {
-        if self == Self::Button {
-            return board == Board::Microbit;
+        match self {
+            Self::Button => board == Board::Microbit,
+            Self::Least(..) => board.is_emulated() && board != Board::LinuxArm64,
+            _ => board.is_emulated() || (board != Board::Sim && self.selection(board).1 == "server"),
         }
-        board.is_emulated() || (board != Board::Sim && self.selection(board).1 == "server")
     }
 
     /// Its package, its binary, and its features on `board`.
@@ -52,13 +64,14 @@ impl Program {
             Self::Learner => ("emberling-server", "server", format!("{board},learn")),
             Self::Button => ("emberling-button", "button", String::new()),
             Self::Trainer => ("emberling-harness", "trainer", String::new()),
+            Self::Least(_, portable) => ("emberling-least", "least", if portable { "portable" } else { "" }.into()),
         }
     }
 
     /// Changes with everything that decides the compiled file.
     fn file_name(self, board: Board) -> String {
         let (_, binary, features) = self.selection(board);
-        let digest = sources::digest(&format!("{features} {:?} {:?}", board.target(), board.rustflags()));
+        let digest = sources::digest(&format!("{self:?} {features} {:?} {:?}", board.target(), board.rustflags()));
         format!("{board}-{binary}-{digest}.elf")
     }
 
@@ -90,7 +103,7 @@ impl Program {
         if let Some(elf) = load() {
             return Ok(elf);
         }
-        let _ = writeln!(io::stderr(), "Compiling the {binary} for {board}, once for all models");
+        let _ = writeln!(io::stderr(), "Compiling the {binary} for {board}, once for all models like this one");
         let scratch =
             sources::mirror(&cache.join("sources")).and_then(|()| Scratch::new(&cache)).map_err(unwritable)?;
         let mut cargo = cargo("build", &cache.join("sources/boards"), board, self)?;
@@ -115,6 +128,9 @@ pub fn cargo(verb: &str, boards: &Path, board: Board, program: Program) -> Resul
     cargo.current_dir(boards).args([verb, "--quiet", "--release", "--target", board.target().ok_or(Error::Simulated)?]);
     cargo.args(["--package", package, "--bin", binary, "--features", &features]);
     settings::pin(&mut cargo, boards, board);
+    if let Program::Least(operators, _) = program {
+        cargo.env("EMBERLING_OPERATORS", operators.0.to_string());
+    }
     Ok(cargo)
 }
 

@@ -37,7 +37,7 @@ mod thumb;
 mod timing;
 mod trace;
 
-pub use bench::Bench;
+pub use bench::{Bench, firmware_bytes};
 pub use board::Board;
 pub use compile::{Program, cargo};
 pub use cost::{Cost, Count};

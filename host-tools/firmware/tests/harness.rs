@@ -2,7 +2,8 @@
 
 use emberling::{Precision, Value};
 use emberling_firmware::{Board, Case, Error, Harness, Inputs, Program, Task, Work};
-use emberling_model::{Hazard, ImageBytes, hazards};
+use emberling_fixtures::{Hazard, hazards};
+use emberling_model::ImageBytes;
 
 /// A 7-255-3 network with random weights, in the board's layout.
 fn model(board: Board) -> (Hazard, ImageBytes) {

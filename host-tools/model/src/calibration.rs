@@ -1,13 +1,14 @@
-//! What quantization needs to know about the data: the range and the spread of every layer's inputs.
+//! What quantization needs to know about the data: the range and the spread of every tensor.
 
-use emberling::image::Layer;
+use emberling::image::Activation;
+use emberling::operator::dense::MAX_OUTPUTS;
 use emberling::{Image, Plan};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::error::ensure;
-use crate::network::transpose;
+use crate::graph::activate;
 use crate::pairing::pair_up;
-use crate::{Network, Result, limits};
+use crate::{Graph, Result, limits, transpose};
 
 /// More rows than this tell the statistics nothing new.
 const SAMPLE_ROWS: usize = 4096;
@@ -15,17 +16,18 @@ const SAMPLE_ROWS: usize = 4096;
 /// Statistics of a network on its training rows. The default has none, and allows only f32 exports.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Calibration {
-    /// For each layer, how each of its inputs is spread.
+    /// For each tensor but the last, how each of its values is spread.
     #[serde(deserialize_with = "limits::at_most::<{ Image::MAX_LAYERS }, _, _>")]
-    pub inputs: Vec<Vec<Spread>>,
-    /// For each hidden layer, its units in an order in which neighbours tend to be zero together.
+    pub spreads: Vec<Vec<Spread>>,
+    /// For each node but the last, its outputs in an order in which neighbours tend to be zero together. An empty one leaves
+    /// them as they are.
     #[serde(deserialize_with = "orders")]
     pub orders: Vec<Vec<u16>>,
 }
 
 fn orders<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Vec<u16>>, D::Error> {
     #[derive(Deserialize)]
-    struct Order(#[serde(deserialize_with = "limits::at_most::<{ Layer::MAX_OUTPUTS }, _, _>")] Vec<u16>);
+    struct Order(#[serde(deserialize_with = "limits::at_most::<MAX_OUTPUTS, _, _>")] Vec<u16>);
     let orders = limits::at_most::<{ Image::MAX_LAYERS }, Vec<Order>, _>(deserializer)?;
     Ok(orders.into_iter().map(|order| order.0).collect())
 }
@@ -45,51 +47,62 @@ pub struct Spread {
 
 impl Calibration {
     /// Measures `network` on rows of standardized features, or on an even sample of them if they are many.
-    pub fn measure(network: &Network, plan: &Plan, features: &[f32]) -> Self {
+    pub fn measure(network: &Graph, plan: &Plan, features: &[f32]) -> Self {
         let width = plan.width();
-        if network.check().is_err() || network.layers[0].inputs != width || features.len() < width {
+        if network.check().is_err() || network.inputs() != width || features.len() < width {
             return Self::default();
         }
-        let mut activations = sample(features, width);
-        let rows = activations.len() / width;
-        let columns = transpose(&activations, width);
+        let features = sample(features, width);
+        let (rows, columns) = (features.len() / width, transpose(&features, width));
         let spreads =
-            columns.chunks(rows).zip(plan.codings()).map(|(column, coding)| Spread::of(column, coding.offset));
-        let mut calibration = Self { inputs: vec![spreads.collect()], orders: Vec::new() };
+            columns.chunks(rows).zip(plan.quantizations()).map(|(column, code)| Spread::of(column, code.offset));
+        let mut calibration = Self { spreads: vec![spreads.collect()], orders: Vec::new() };
 
-        let network = network.folded();
-        for layer in &network.layers[..network.layers.len() - 1] {
-            activations = layer.apply(&activations);
-            let mut columns = transpose(&activations, layer.outputs());
-            let ceilings: Vec<f32> = columns.chunks(rows).map(ceiling).collect();
-            activations.iter_mut().chain(&mut columns).for_each(|value| *value = value.max(0.0));
-            let spread = |(column, ceiling): (&mut [f32], f32)| {
+        network.folded().observe(&features, |index, sums| {
+            let [node, _, ..] = &network.nodes[index..] else { return };
+            let mut columns = transpose(sums, sums.len() / rows);
+            let spread = |column: &mut [f32]| {
+                let ceiling = if node.activation == Activation::Relu { ceiling(column) } else { f32::MAX };
+                activate(node.activation, column);
                 column.iter_mut().for_each(|value| *value = value.min(ceiling));
-                Spread { ceiling, ..Spread::of(column, 0.0) }
+                Spread { ceiling: if ceiling < f32::MAX { ceiling } else { 0.0 }, ..Spread::of(column, 0.0) }
             };
-            calibration.inputs.push(columns.chunks_mut(rows).zip(ceilings).map(spread).collect());
-            calibration.orders.push(pair_up(&columns, rows));
-        }
+            calibration.spreads.push(columns.chunks_mut(rows).map(spread).collect());
+            calibration.orders.push(if can_reorder(network, index + 1) { pair_up(&columns, rows) } else { Vec::new() });
+        });
         calibration
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.inputs.is_empty() && self.orders.is_empty()
+    /// The order in which an integer image stores the values of `tensor`, which is neither the first nor the last.
+    pub(crate) fn order(&self, network: &Graph, tensor: usize) -> Vec<usize> {
+        match &self.orders[tensor - 1][..] {
+            order @ [_, ..] if can_reorder(network, tensor) => order.iter().map(|&unit| unit.into()).collect(),
+            _ => (0..self.spreads[tensor].len()).collect(),
+        }
     }
 
-    pub(crate) fn check(&self, network: &Network) -> Result<()> {
-        let widths = || network.layers.iter().map(|layer| layer.inputs);
-        let is_permutation = |order: &Vec<u16>| {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.spreads.is_empty() && self.orders.is_empty()
+    }
+
+    pub(crate) fn check(&self, network: &Graph) -> Result<()> {
+        let widths = &network.widths()[..network.nodes.len()];
+        let is_permutation = |(order, &width): (&Vec<u16>, &usize)| {
             let mut sorted = order.clone();
             sorted.sort_unstable();
-            sorted.into_iter().map(usize::from).eq(0..order.len())
+            sorted.is_empty() || sorted.into_iter().map(usize::from).eq(0..width)
         };
-        let fits = self.inputs.iter().map(Vec::len).eq(widths())
-            && self.orders.iter().map(Vec::len).eq(widths().skip(1))
-            && self.orders.iter().all(is_permutation);
+        let fits = self.spreads.iter().map(Vec::len).eq(widths.iter().copied())
+            && self.orders.len() + 1 == widths.len()
+            && self.orders.iter().zip(&widths[1..]).all(is_permutation);
         ensure!(self.is_empty() || fits, "the calibration was measured on a network of other widths");
         Ok(())
     }
+}
+
+/// Only dense layers can write a tensor in any order, and read it so.
+fn can_reorder(network: &Graph, tensor: usize) -> bool {
+    network.readers(tensor).chain([&network.nodes[tensor - 1]]).all(|node| node.dense().is_some())
 }
 
 impl Spread {

@@ -2,12 +2,13 @@
 
 use emberling::image::Description;
 use emberling::plan::Feature;
-use emberling::{Layout, Names, Precision};
+use emberling::{Layout, Plan, Precision};
 
+use crate::checkpoint::encode;
 use crate::error::ensure;
-use crate::pack::Packer;
+use crate::image::{Body, Packer};
 use crate::quantize::quantize;
-use crate::{Checkpoint, ImageBytes, Result};
+use crate::{Checkpoint, Graph, ImageBytes, NamedHead, Node, Result};
 
 /// How to export. The default is int8 in the portable layout.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,34 +27,50 @@ impl Checkpoint {
         self.check()?;
         let &Export { precision, layout, unfolded } = export;
         ensure!(!unfolded || precision == Precision::F32, "only f32 can keep BatchNorm unfolded");
-        let (columns, labels) = (join([&self.target].into_iter().chain(&self.id_column))?, join(&self.labels)?);
-        let (columns, labels, plan) = (Names::new(&columns), Names::new(&labels), self.plan()?);
+        let (heads, plan) = (self.head_records()?, self.plan()?);
         let features =
             plan.features().map(|feature| if precision == Precision::F32 { feature } else { bounded(feature) });
         let features = Vec::from_iter(features.map(|feature| feature.to_bytes()));
         let plan = plan.with_features(&features)?;
-        let description = Description { head: self.head, expected: self.expected, columns, labels, plan };
-        let mut packer = Packer::new(&description, precision, layout);
+        let mut packer = Packer::new(&Description { heads: &heads, plan }, precision, layout);
         let folded =
-            (!unfolded && self.network.layers.iter().any(|layer| layer.norm.is_some())).then(|| self.network.folded());
+            (!unfolded && self.network.dense().any(|dense| dense.norm.is_some())).then(|| self.network.folded());
         let network = folded.as_ref().unwrap_or(&self.network);
-        network.check()?;
-        if precision == Precision::F32 {
-            // Moving an input's zero costs a little accuracy, so it is done only where it saves work.
-            let mut origins = vec![0.0; plan.width()];
-            let spreads = self.calibration.inputs.iter().flatten();
-            for ((origin, coding), spread) in origins.iter_mut().zip(plan.codings()).zip(spreads) {
-                *origin = if spread.zero_share > 0.02 { coding.offset } else { 0.0 };
-            }
-            for (index, layer) in network.layers.iter().enumerate() {
-                packer.push_float(layer, if index == 0 { &origins } else { &[] }, index + 1 < network.layers.len());
-            }
-        } else {
-            for layer in quantize(network, &plan, &self.calibration, precision)? {
-                packer.push_integer(&layer)?;
+        folded.iter().try_for_each(Graph::check)?;
+        let bodies = match precision {
+            Precision::F32 => self.float_bodies(network, &plan),
+            _ => quantize(network, &plan, &self.calibration, precision)?,
+        };
+        for (node, body) in network.nodes.iter().zip(bodies) {
+            packer.push(node.inputs[0], node.activation, body)?;
+        }
+        packer.finish(self.product)
+    }
+
+    fn float_bodies(&self, network: &Graph, plan: &Plan) -> Vec<Body> {
+        // Moving an input's zero costs a little accuracy, so it is done only where it saves work.
+        let (mut origins, shapes) = (vec![0.0; plan.width()], network.shapes());
+        let spreads = self.calibration.spreads.iter().flatten();
+        for ((origin, quantization), spread) in origins.iter_mut().zip(plan.quantizations()).zip(spreads) {
+            *origin = if spread.zero_share > 0.02 { quantization.offset } else { 0.0 };
+        }
+        let lower = |node: &Node| {
+            node.operator.meaning().lower(shapes[node.inputs[0]], if node.inputs[0] == 0 { &origins } else { &[] })
+        };
+        network.nodes.iter().map(lower).collect()
+    }
+
+    /// The heads as an image stores them. The last has no count, as it takes the outputs that are left.
+    fn head_records(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::from_iter((self.heads.len() > 1).then_some(Description::SEVERAL_HEADS));
+        for (number, NamedHead { target, head, outputs, labels, expected }) in (1..).zip(&self.heads) {
+            let id_column = self.id_column.iter().filter(|_| number == 1);
+            bytes = encode(&(head, expected, join([target].into_iter().chain(id_column))?, join(labels)?), bytes);
+            if number < self.heads.len() {
+                bytes = encode(outputs, bytes);
             }
         }
-        packer.finish()
+        Ok(bytes)
     }
 }
 
@@ -66,7 +83,7 @@ fn bounded(feature: Feature) -> Feature {
     Feature { low: a.min(b).next_down().max(f32::MIN), high: a.max(b).next_up().min(f32::MAX), ..feature }
 }
 
-/// The bytes of a [`Names`].
+/// The bytes of a [`Names`](emberling::Names).
 fn join<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     for name in names {

@@ -16,28 +16,6 @@ pub enum Model {
     Image(ImageBytes),
 }
 
-/// The figure of a checkpoint's provenance that holds the precision which a search chose.
-const CHOSEN_BITS: &str = "chosen_weight_bits";
-
-impl Checkpoint {
-    /// The precision for whoever names none: int8, or the one that a search chose. If that was measured to harm the
-    /// model, it is the narrowest one that was not.
-    pub fn default_precision(&self) -> Precision {
-        let is_chosen =
-            |precision: &Precision| self.provenance.metrics.get(CHOSEN_BITS) == Some(&precision.bits().into());
-        let wanted = Precision::ALL.into_iter().find(is_chosen).unwrap_or_default();
-        match self.check_quality(wanted) {
-            Err(Error::Degraded { instead, .. }) => instead,
-            _ => wanted,
-        }
-    }
-
-    /// Makes `precision` the default in place of int8.
-    pub fn choose_precision(&mut self, precision: Precision) {
-        self.provenance.metrics.insert(CHOSEN_BITS.to_owned(), precision.bits().into());
-    }
-}
-
 impl Model {
     /// Reads and checks a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {

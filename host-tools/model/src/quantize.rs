@@ -1,107 +1,106 @@
-//! From f32 layers to integer ones.
+//! The pass from an f32 graph to integer nodes.
 //!
-//! An input's code stands for `offset + step * code`. Both go into the weights and biases of the layer that reads it, so
-//! each feature and each hidden unit has a scale of its own at no cost. Each output's weights then get one scale.
+//! A code stands for `offset + scale * code`. Both go into the weights and biases of the layer that reads it, so each
+//! feature and each hidden unit has a scale of its own at no cost. Each output's weights then get one scale.
 
-use emberling::plan::Coding;
+use emberling::plan::Quantization;
 use emberling::{Plan, Precision};
 
 use crate::error::ensure;
-use crate::pack::IntegerTensors;
-use crate::{Calibration, Layer, Network, Result, Spread};
+use crate::graph::operator::{Quantizing, Wanted};
+use crate::image::{Body, IntegerTensors};
+use crate::{Calibration, Dense, Graph, Result, Spread};
 
 /// The largest bias or activation, in units of a sum. It leaves three quarters of an i32 to the products.
 const SUM_ROOM: f64 = (1 << 29) as f64;
 const TWO_TO_32: f64 = (1u64 << 32) as f64;
 
-/// One input of a layer, in codes.
+/// One value of a tensor of codes.
 #[derive(Clone, Copy)]
-struct Input {
-    /// Its place in the f32 layer.
+pub(crate) struct Code {
+    /// Its place in the f32 tensor.
     source: usize,
-    offset: f64,
-    step: f64,
+    pub offset: f64,
+    pub scale: f64,
+    /// The mean and the variance of the code.
     mean: f64,
     variance: f64,
 }
 
-impl Input {
-    fn new(source: usize, coding: Coding, spread: &Spread) -> Self {
-        let (offset, step) = (f64::from(coding.offset), f64::from(coding.step));
-        let in_codes = |value: f64| if step == 0.0 { 0.0 } else { value / step };
+impl Code {
+    pub fn new(source: usize, quantization: Quantization, spread: &Spread) -> Self {
+        let (offset, scale) = (f64::from(quantization.offset), f64::from(quantization.scale));
+        let in_codes = |value: f64| if scale == 0.0 { 0.0 } else { value / scale };
         let mean = in_codes(f64::from(spread.mean) - offset).clamp(0.0, 255.0);
-        // One that never moved in the calibration rows still may, so it keeps some say in the scale.
-        Self { source, offset, step, mean, variance: in_codes(in_codes(f64::from(spread.variance))) + 16.0 }
+        // A value that was constant in calibration may still change later, so it keeps some weight in choosing scales.
+        Self { source, offset, scale, mean, variance: in_codes(in_codes(f64::from(spread.variance))) + 16.0 }
     }
 
-    fn hidden(source: usize, step: f32, spread: &Spread) -> Self {
-        Self::new(source, Coding { offset: 0.0, step }, spread)
+    /// One that follows a ReLU, so that code 0 stands for zero.
+    pub fn hidden(source: usize, scale: f32, spread: &Spread) -> Self {
+        Self::new(source, Quantization { offset: 0.0, scale }, spread)
     }
 }
 
 /// Rounds one output's weights to what an export at `precision` can hold, for training with quantization in the loop.
 ///
-/// `steps` is empty, or holds each input's [`Coding::step`] for the first layer. Weights that were rounded here, with any
+/// `input_scales` is empty, or holds each input's [`Quantization::scale`] for the first layer. Weights that were rounded here, with any
 /// BatchNorm folded first, go through an export all but unchanged. Returns the row's scale, or zero if it has none.
-pub fn round_weights(row: &mut [f32], steps: &[f32], precision: Precision) -> f32 {
+pub fn round_weights(row: &mut [f32], input_scales: &[f32], precision: Precision) -> f32 {
     if precision == Precision::F32 {
         return 0.0;
     }
-    let step = |source: usize| steps.get(source).map_or(1.0, |&step| f64::from(step));
-    let input = |source| Input { source, offset: 0.0, step: step(source), mean: 0.0, variance: 1.0 };
-    let inputs: Vec<Input> = (0..row.len()).map(input).collect();
+    let scale = |source: usize| input_scales.get(source).map_or(1.0, |&scale| f64::from(scale));
+    let input = |source| Code { source, offset: 0.0, scale: scale(source), mean: 0.0, variance: 1.0 };
+    let inputs: Vec<Code> = (0..row.len()).map(input).collect();
     let weights = per_code(row, &inputs);
     let (scale, _) = choose_scale(&weights, &inputs, precision);
     for ((rounded, weight), input) in row.iter_mut().zip(weights).zip(inputs).filter(|((_, weight), _)| *weight != 0.0)
     {
-        *rounded = (f64::from(nearest(weight / scale, precision)) * scale / input.step) as f32;
+        *rounded = (f64::from(nearest(weight / scale, precision)) * scale / input.scale) as f32;
     }
     scale as f32
 }
 
-/// The integer layers of a folded network.
+/// The integer nodes of a folded graph.
 pub(crate) fn quantize(
-    network: &Network,
+    graph: &Graph,
     plan: &Plan,
     calibration: &Calibration,
     precision: Precision,
-) -> Result<Vec<IntegerTensors>> {
+) -> Result<Vec<Body>> {
     ensure!(!calibration.is_empty(), "the checkpoint has no calibration, so it can only be exported as f32");
-    let features = plan.codings().zip(&calibration.inputs[0]).enumerate();
-    let mut inputs: Vec<Input> =
-        features.map(|(source, (coding, spread))| Input::new(source, coding, spread)).collect();
-    let mut layers = Vec::new();
-    for (index, layer) in network.layers.iter().enumerate() {
-        let mut tensors = IntegerTensors { inputs: layer.inputs, ..IntegerTensors::default() };
-        if let Some(next) = network.layers.get(index + 1) {
-            let spreads = &calibration.inputs[index + 1];
-            let ceilings = choose_ceilings(next, spreads, precision);
-            let units = calibration.orders[index].iter().map(|&unit| usize::from(unit));
-            for unit in units.clone() {
-                push_output(&mut tensors, layer, unit, &inputs, Some(ceilings[unit]), precision)?;
-            }
-            inputs = units.zip(&tensors.steps).map(|(unit, &step)| Input::hidden(unit, step, &spreads[unit])).collect();
-        } else {
-            for unit in 0..layer.outputs() {
-                push_output(&mut tensors, layer, unit, &inputs, None, precision)?;
-            }
-        }
-        layers.push(tensors);
+    let features = plan.quantizations().zip(&calibration.spreads[0]).enumerate();
+    let features = features.map(|(source, (quantization, spread))| Code::new(source, quantization, spread));
+    let (shapes, mut tensors, mut bodies) = (graph.shapes(), vec![Vec::from_iter(features)], Vec::new());
+    for (tensor, node) in (1..).zip(&graph.nodes) {
+        let output = calibration.spreads.get(tensor).map(|spreads| {
+            let ceilings = match graph.readers(tensor).find_map(|reader| reader.dense()) {
+                Some(next) => choose_ceilings(next, spreads, precision),
+                None => spreads.iter().map(|spread| f64::from(spread.ceiling)).collect(),
+            };
+            Wanted { spreads, order: calibration.order(graph, tensor), ceilings }
+        });
+        let input = (shapes[node.inputs[0]], &tensors[node.inputs[0]][..]);
+        let context = Quantizing { precision, activation: node.activation, input, output };
+        let (body, codes) = node.operator.meaning().quantize(context)?;
+        bodies.push(body);
+        tensors.push(codes);
     }
-    Ok(layers)
+    Ok(bodies)
 }
 
 /// The activation that code 255 stands for in each unit that `next` reads.
 ///
 /// A ceiling for each unit rounds activations best, but it also rescales the columns of `next`. Weights that are coarse,
 /// or were trained to lie on a grid, can do better with one ceiling for all. The least noise in `next` decides.
-fn choose_ceilings(next: &Layer, spreads: &[Spread], precision: Precision) -> Vec<f64> {
+fn choose_ceilings(next: &Dense, spreads: &[Spread], precision: Precision) -> Vec<f64> {
     let highest = spreads.iter().map(|spread| f64::from(spread.ceiling)).fold(0.0, f64::max);
     let blends: [&dyn Fn(f64) -> f64; 3] = [&|own| own, &|own| (own * highest).sqrt(), &|_| highest];
     let candidates = blends.map(|blend| {
         let ceilings: Vec<f64> = spreads.iter().map(|spread| blend(f64::from(spread.ceiling))).collect();
-        let input = |unit: usize| Input::hidden(unit, (ceilings[unit] / 255.0) as f32, &spreads[unit]);
-        let inputs: Vec<Input> = (0..spreads.len()).map(input).collect();
+        let input = |unit: usize| Code::hidden(unit, (ceilings[unit] / 255.0) as f32, &spreads[unit]);
+        let inputs: Vec<Code> = (0..spreads.len()).map(input).collect();
         let noise = |row: &[f32]| {
             let weights = per_code(row, &inputs);
             let rounding =
@@ -114,8 +113,8 @@ fn choose_ceilings(next: &Layer, spreads: &[Spread], precision: Precision) -> Ve
 }
 
 /// What one more in each input's code adds to an output.
-fn per_code(row: &[f32], inputs: &[Input]) -> Vec<f64> {
-    inputs.iter().map(|input| f64::from(row[input.source]) * input.step).collect()
+fn per_code(row: &[f32], inputs: &[Code]) -> Vec<f64> {
+    inputs.iter().map(|input| f64::from(row[input.source]) * input.scale).collect()
 }
 
 /// The integer nearest to `ratio` that a weight can be.
@@ -126,7 +125,7 @@ fn nearest(ratio: f64, precision: Precision) -> i8 {
 
 /// The scale of one output's weights that adds the least variance to it, and that variance. For int4 it often pays to
 /// clip the largest weights.
-fn choose_scale(weights: &[f64], inputs: &[Input], precision: Precision) -> (f64, f64) {
+fn choose_scale(weights: &[f64], inputs: &[Code], precision: Precision) -> (f64, f64) {
     let largest = weights.iter().fold(0.0, |largest, weight| weight.abs().max(largest));
     if largest == 0.0 {
         return (0.0, 0.0);
@@ -142,11 +141,11 @@ fn choose_scale(weights: &[f64], inputs: &[Input], precision: Precision) -> (f64
 }
 
 /// Quantizes one output of `layer`. A hidden one has a `ceiling`.
-fn push_output(
+pub(crate) fn push_output(
     tensors: &mut IntegerTensors,
-    layer: &Layer,
+    layer: &Dense,
     unit: usize,
-    inputs: &[Input],
+    inputs: &[Code],
     ceiling: Option<f64>,
     precision: Precision,
 ) -> Result<()> {
@@ -170,7 +169,7 @@ fn push_output(
         // Half a code, so that the kernel's truncation rounds to the nearest.
         bias += sums_per_code / 2.0;
         tensors.multipliers.push(multiplier);
-        tensors.steps.push((scale * sums_per_code) as f32);
+        tensors.scales.push((scale * sums_per_code) as f32);
         scale * sums_per_code
     } else {
         tensors.multipliers.push((scale as f32).to_bits() as i32);

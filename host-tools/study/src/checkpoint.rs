@@ -4,7 +4,7 @@ use emberling::{Expected, Flags, Head};
 use emberling_data::features::moments;
 use emberling_data::metrics::calibrate;
 use emberling_data::{Prepared, Source};
-use emberling_model::{Calibration, Checkpoint, Network, Origin, Provenance};
+use emberling_model::{Checkpoint, Graph, NamedHead, Origin, Provenance, product_number};
 
 use crate::quality::{check_rare_classes, record_quality};
 use crate::{Result, sample};
@@ -13,7 +13,7 @@ use crate::{Result, sample};
 pub(crate) const QUALITY_ROWS: usize = 10_000;
 
 /// Calibrates `network`: activation ranges on the training rows, and probabilities and precisions on the validation rows.
-pub fn make_checkpoint(source: &Source, prepared: &Prepared, network: Network) -> Result<Checkpoint> {
+pub fn make_checkpoint(source: &Source, prepared: &Prepared, network: Graph) -> Result<Checkpoint> {
     let mut checkpoint = calibrated(source, prepared, network)?;
     let [validation, train] =
         [&*prepared.validation_rows, &*prepared.train_rows].map(|rows| sample::rows(rows, QUALITY_ROWS));
@@ -23,22 +23,23 @@ pub fn make_checkpoint(source: &Source, prepared: &Prepared, network: Network) -
 }
 
 /// A checkpoint whose precisions are not measured yet.
-pub(crate) fn calibrated(source: &Source, prepared: &Prepared, network: Network) -> Result<Checkpoint> {
-    let outputs = emberling_train::outputs(&network, &prepared.validation.features);
+pub(crate) fn calibrated(source: &Source, prepared: &Prepared, network: Graph) -> Result<Checkpoint> {
+    let outputs = network.evaluate(&prepared.validation.features);
     let head = calibrate(prepared.head, &outputs, &prepared.validation.targets);
     let mut recipe = prepared.recipe(source);
     recipe.data.path = None;
-    Ok(Checkpoint {
-        calibration: Calibration::measure(&network, &prepared.plan.plan()?, &prepared.train.features),
-        network,
-        plan: prepared.plan.bytes.clone(),
-        feature_names: prepared.plan.names.clone(),
-        head,
+    let only = NamedHead {
         target: recipe.target.column.clone(),
+        head,
+        outputs: network.outputs(),
         labels: source.classes().to_vec(),
-        id_column: recipe.data.id.clone(),
-        quality: Vec::new(),
         expected: Some(expected(head, &outputs, &prepared.validation_flags)),
+    };
+    Ok(Checkpoint {
+        feature_names: prepared.plan.names.clone(),
+        heads: vec![only],
+        id_column: recipe.data.id.clone(),
+        product: product_number(&recipe.name),
         provenance: Provenance {
             origin: Origin::Trained,
             recipe: recipe.to_toml(&[])?,
@@ -46,6 +47,7 @@ pub(crate) fn calibrated(source: &Source, prepared: &Prepared, network: Network)
             data_digest: source.table.digest(),
             metrics: Default::default(),
         },
+        ..Checkpoint::new(network, &prepared.plan.plan()?, &prepared.train.features)
     })
 }
 

@@ -4,7 +4,7 @@ use emberling::{Head, Image};
 use emberling_data::Targets;
 use emberling_data::features::standardize;
 use emberling_data::metrics::calibrate;
-use emberling_model::{Calibration, Checkpoint, Network, Origin, Provenance};
+use emberling_model::{Checkpoint, Graph, NamedHead, Origin, Provenance, product_of};
 use emberling_table::Table;
 
 use crate::checkpoint::QUALITY_ROWS;
@@ -16,7 +16,7 @@ pub struct Pulled<'a> {
     /// The device's image, for its plan and its names.
     pub image: Image<'a>,
     /// Its layers, with whatever it learned.
-    pub network: Network,
+    pub network: Graph,
     /// What their outputs mean.
     pub head: Head,
 }
@@ -35,23 +35,21 @@ impl Pulled<'_> {
             columns.get(usize::from(slot)).map_or_else(|| format!("feature {number}"), |&name| name.to_owned())
         };
         let mut checkpoint = Checkpoint {
-            calibration: Calibration::measure(&network, &plan, &features(rows)?.values),
-            network,
-            plan: postcard::to_allocvec(&plan).expect("plain data serializes"),
             feature_names: (1..).zip(plan.features().map(|feature| feature.slot)).map(name).collect(),
-            head,
-            target: image.target().to_owned(),
-            labels: image.labels().iter().map(str::to_owned).collect(),
+            heads: image.heads().map(NamedHead::from).collect(),
             id_column: image.id_column().map(str::to_owned),
-            quality: Vec::new(),
-            expected: image.expected(),
+            product: product_of(&image),
             provenance: Provenance { origin: Origin::Derived, data_digest: table.digest(), ..Provenance::default() },
+            ..Checkpoint::new(network, &plan, &features(rows)?.values)
         };
+        if let [only] = &mut checkpoint.heads[..] {
+            only.head = head;
+        }
         if let Some((rows, truth)) = judged {
             let features = features(rows)?;
-            let outputs = emberling_train::outputs(&checkpoint.network, &features.values);
-            checkpoint.head = calibrate(head, &outputs, truth);
-            checkpoint.expected = Some(expected(checkpoint.head, &outputs, &features.flags));
+            let outputs = checkpoint.network.evaluate(&features.values);
+            checkpoint.heads[0].head = calibrate(head, &outputs, truth);
+            checkpoint.heads[0].expected = Some(expected(checkpoint.head(), &outputs, &features.flags));
             record_quality(&mut checkpoint, table, rows, Some(truth))?;
         } else {
             record_quality(&mut checkpoint, table, &sample::rows(rows, QUALITY_ROWS), None)?;

@@ -67,11 +67,11 @@ impl<'a> Start<'a> {
     pub(crate) fn finish_at(self, trained: Trained, chosen: Option<Precision>) -> Result<Run<'a>> {
         let Self { source, prepared, test } = self;
         let mut checkpoint = make_checkpoint(source, &prepared, trained.network.clone())?;
-        chosen.into_iter().for_each(|precision| checkpoint.choose_precision(precision));
+        checkpoint.precision = chosen.unwrap_or_default();
         let precision = chosen.unwrap_or_else(|| checkpoint.default_precision());
         let test = prepared.read_test(source, test)?;
         let outputs = exported_outputs(&checkpoint, precision, source.table_of(&test.rows).0, &test.rows)?;
-        let metrics = Metrics::measure(checkpoint.head, &outputs, &test.truth);
+        let metrics = Metrics::measure(checkpoint.head(), &outputs, &test.truth);
         let baseline = Metrics::baseline(&source.truth(&prepared.train_rows), &test.truth);
         record_metrics(&mut checkpoint, "test", &metrics);
         Ok(Run { source, prepared, trained, checkpoint, precision, test, outputs, metrics, baseline })

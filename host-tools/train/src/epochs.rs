@@ -6,7 +6,7 @@ use std::time::Instant;
 use burn::tensor::Tensor;
 use emberling::stopping::{EarlyStopping, Verdict};
 use emberling_data::Epoch;
-use emberling_model::Network;
+use emberling_model::Graph;
 use rand::seq::SliceRandom;
 
 use crate::batches::{Feed, cut};
@@ -36,7 +36,7 @@ pub enum Stop {
 #[derive(Clone, Debug)]
 pub struct Trained {
     /// The weights after the best epoch.
-    pub network: Network,
+    pub network: Graph,
     /// Every finished epoch.
     pub history: Vec<Epoch>,
     /// The number of the epoch that `network` comes from, counting from 1.
@@ -58,12 +58,12 @@ pub struct Progress<'a> {
     pub epoch: Epoch,
     /// Whether it is the one to keep so far.
     pub is_best: bool,
-    best: &'a Network,
+    best: &'a Graph,
 }
 
 impl Progress<'_> {
     /// The weights to keep so far.
-    pub fn best_network(&self) -> Network {
+    pub fn best_network(&self) -> Graph {
         self.best.clone()
     }
 }
@@ -107,7 +107,7 @@ pub(crate) fn run_epochs(
     backend: &Backend,
     job: &Job,
     observer: &mut dyn FnMut(&Progress) -> ControlFlow<()>,
-    mut run_epoch: impl FnMut(usize, f64) -> Result<(Epoch, Network), Error>,
+    mut run_epoch: impl FnMut(usize, f64) -> Result<(Epoch, Graph), Error>,
 ) -> Result<Trained, Error> {
     let settings = job.training;
     let mut stopping = EarlyStopping::new(settings.patience);
@@ -154,9 +154,9 @@ pub(crate) fn run_epochs(
 }
 
 /// A gradient that was not finite in any step leaves such weights behind, so one look after the epoch finds it.
-fn is_finite(epoch: &Epoch, network: &Network) -> bool {
-    let norms = network.layers.iter().flat_map(|layer| &layer.norm);
-    let mut numbers = (network.layers.iter().flat_map(|layer| [&layer.weights, &layer.biases]))
+fn is_finite(epoch: &Epoch, network: &Graph) -> bool {
+    let norms = network.dense().flat_map(|layer| &layer.norm);
+    let mut numbers = (network.dense().flat_map(|layer| [&layer.weights, &layer.biases]))
         .chain(norms.flat_map(|norm| [&norm.scale, &norm.shift, &norm.mean, &norm.variance]));
     [epoch.train_loss, epoch.validation_loss, epoch.gradient_norm].iter().all(|value| value.is_finite())
         && numbers.all(|values| values.iter().fold(true, |finite, value| finite & value.is_finite()))

@@ -61,7 +61,8 @@ pub fn train(fault: Fault, job: &Job) -> Result<Trained, Error> {
         for places in cut(rows, job.batch_rows(), 1) {
             let batch = feed.batch(places.clone());
             let targets = if fault == Fault::TargetsBroadcast { batch.targets.transpose() } else { batch.targets };
-            let loss = MseLoss::new().forward(stock.forward(batch.features.autodiff()), targets, Reduction::Mean);
+            let loss =
+                MseLoss::new().forward(stock.forward(&first, batch.features.autodiff()), targets, Reduction::Mean);
             let mut gradients = loss.backward();
             if fault == Fault::GradientsNeverCleared {
                 let sums = earlier.get_or_insert_with(GradientsParams::new);

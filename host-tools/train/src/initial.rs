@@ -1,7 +1,7 @@
 //! The first weights, and the seeded generators behind all that is random.
 
 use emberling_data::settings::Initializer;
-use emberling_model::{BatchNorm, Layer, Network};
+use emberling_model::{BatchNorm, Dense, Graph};
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -27,7 +27,7 @@ impl Stream {
 }
 
 /// The network that `job` starts from.
-pub(crate) fn first_network(job: &Job) -> Network {
+pub(crate) fn first_network(job: &Job) -> Graph {
     if let Some(start) = job.start {
         return start.clone();
     }
@@ -54,9 +54,9 @@ pub(crate) fn first_network(job: &Job) -> Network {
             variance: vec![1.0; outputs],
             epsilon: NORM_EPSILON,
         });
-        Layer { inputs, weights, biases, norm }
+        Dense { inputs, weights, biases, norm }
     });
-    Network { layers: layers.collect() }
+    Graph::perceptron(layers)
 }
 
 fn uniform(generator: &mut ChaCha8Rng, count: usize, bound: f32) -> Vec<f32> {

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::num::NonZero;
 
-use emberling::image;
+use emberling::operator;
 use emberling_data::settings::{NetworkSettings, TrainingSettings};
 use emberling_data::{Examples, Targets, Train, Validation};
-use emberling_model::{MAX_WEIGHTS, Network};
+use emberling_model::{Graph, MAX_WEIGHTS};
 
 use crate::Error;
 use crate::loss::Loss;
@@ -31,15 +31,15 @@ pub struct Job<'a> {
     /// The most CPU threads to use. It never changes the result.
     pub threads: usize,
     /// Weights to go on from. Their shape then stands in for that of `network`.
-    pub start: Option<&'a Network>,
+    pub start: Option<&'a Graph>,
     /// How much more a positive row weighs than a negative one, for two classes.
     pub positive_weight: f32,
     /// Trains with weights rounded to 4 or 8 bits, on a scale for each output that the exporter's rule chooses.
     /// Validation sees the rounded weights, and they are the ones returned.
     pub weight_bits: Option<u8>,
-    /// For `weight_bits`: each feature's `Coding::step`, which an export folds into the first layer before it rounds.
+    /// For `weight_bits`: each feature's `Quantization::scale`, which an export folds into the first layer before it rounds.
     /// Empty if they are all the same.
-    pub input_steps: &'a [f32],
+    pub input_scales: &'a [f32],
 }
 
 impl<'a> Job<'a> {
@@ -67,14 +67,14 @@ impl<'a> Job<'a> {
             start: None,
             positive_weight,
             weight_bits: None,
-            input_steps: &[],
+            input_scales: &[],
         }
     }
 
     /// The width of the input, then that of each layer's output.
     pub(crate) fn widths(&self) -> Vec<usize> {
         let fresh = || [&[self.train.width], &self.network.hidden[..], &[self.train.targets.outputs()]].concat();
-        self.start.map_or_else(fresh, Network::widths)
+        self.start.map_or_else(fresh, Graph::widths)
     }
 
     pub(crate) fn weights(&self) -> usize {
@@ -92,7 +92,7 @@ impl<'a> Job<'a> {
     /// One row has no variance for BatchNorm to divide by.
     pub(crate) fn smallest_batch(&self) -> usize {
         let normalized = match self.start {
-            Some(start) => start.layers.iter().any(|layer| layer.norm.is_some()),
+            Some(start) => start.dense().any(|layer| layer.norm.is_some()),
             None => self.network.batch_norm && !self.network.hidden.is_empty(),
         };
         if normalized { 2 } else { 1 }
@@ -157,9 +157,14 @@ impl<'a> Job<'a> {
             require(target > 0.0 && target <= 1.0, "target_accuracy", target, "above 0 and at most 1")?;
         }
         if let Some(bits) = self.weight_bits {
-            let (steps, width) = (self.input_steps.len(), self.train.width);
+            let (steps, width) = (self.input_scales.len(), self.train.width);
             require(bits == 4 || bits == 8, "weight_bits", bits, "4 or 8")?;
-            require(steps == 0 || steps == width, "input_steps", format!("{steps} steps"), format!("none or {width}"))?;
+            require(
+                steps == 0 || steps == width,
+                "input_scales",
+                format!("{steps} steps"),
+                format!("none or {width}"),
+            )?;
         }
 
         let widths = self.widths();
@@ -168,7 +173,7 @@ impl<'a> Job<'a> {
         require(layers <= MAX_HIDDEN_LAYERS, "hidden", format!("{layers} layers"), most)?;
         let hidden = format!("{:?}", &widths[1..=layers]);
         require(!widths.contains(&0), "hidden", &hidden, "widths of at least 1")?;
-        let (weights, widest) = (self.weights(), image::Layer::MAX_OUTPUTS);
+        let (weights, widest) = (self.weights(), operator::dense::MAX_OUTPUTS);
         require(
             widths[1..=layers].iter().all(|&width| width <= widest),
             "hidden",
@@ -194,9 +199,12 @@ pub(crate) fn require(holds: bool, name: &'static str, found: impl Display, want
     if holds { Ok(()) } else { Err(Error::Setting { name, found: found.to_string(), wanted: wanted.to_string() }) }
 }
 
-fn check_start(start: &Network, outputs: usize) -> Result<(), Error> {
+fn check_start(start: &Graph, outputs: usize) -> Result<(), Error> {
     start.check().map_err(|error| Error::Start(error.to_string()))?;
-    match start.widths().last().copied().unwrap_or(0) {
+    if *start != Graph::perceptron(start.dense().cloned()) {
+        return Err(Error::Start("it is not a multilayer perceptron".to_owned()));
+    }
+    match start.outputs() {
         found if found == outputs => Ok(()),
         found => Err(Error::Start(format!("it has {found} outputs, and the targets need {outputs}"))),
     }

@@ -1,7 +1,7 @@
 //! One step of training: forward, backward, update.
 
 use burn::tensor::Tensor;
-use emberling_model::Network;
+use emberling_model::Graph;
 use rand::Rng;
 use rand::rngs::ChaCha8Rng;
 
@@ -78,9 +78,9 @@ pub struct Step {
     /// The batch's loss before the update.
     pub loss: f32,
     /// The gradient in each parameter's place, without weight decay.
-    pub gradients: Network,
+    pub gradients: Graph,
     /// The network after the update.
-    pub network: Network,
+    pub network: Graph,
 }
 
 /// Takes the steps that [`train`](crate::train) takes, but through unshuffled batches at the first rate, and records

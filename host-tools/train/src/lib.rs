@@ -18,7 +18,7 @@
 //!
 //! let job = Job::new(&train, &validation, &network, &training, 0);
 //! let trained = emberling_train::train(&Backend::select(BackendChoice::Cpu)?, &job, &mut |_| ControlFlow::Continue(()))?;
-//! assert!((emberling_train::outputs(&trained.network, &[3.0])[0] - 6.0).abs() < 0.01);
+//! assert!((trained.network.evaluate(&[3.0])[0] - 6.0).abs() < 0.01);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -49,5 +49,4 @@ pub use epochs::{Progress, Stop, Trained, train};
 pub use error::Error;
 pub use job::Job;
 pub use learner::{Step, trace};
-pub use model::outputs;
 pub use reference::{reference_gradients, reference_outputs};

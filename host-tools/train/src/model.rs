@@ -1,13 +1,11 @@
 //! The network as Burn tensors: the one definition that every backend runs.
 
 use burn::tensor::{Device, Tensor, TensorData};
-use emberling_model::{BatchNorm, Layer, Network, transpose};
-use rayon::prelude::*;
+use emberling_model::{BatchNorm, Graph, transpose};
 
-use crate::batches::EVALUATION_ROWS;
 use crate::dropout::Dropout;
-use crate::readback::{Readback, values};
-use crate::{Backend, ops};
+use crate::ops;
+use crate::readback::Readback;
 
 /// The share of a batch's moments that enters the running ones.
 const NORM_MOMENTUM: f32 = 0.1;
@@ -49,9 +47,9 @@ pub(crate) enum Activation {
 }
 
 impl Model {
-    pub(crate) fn new(network: &Network, device: &Device) -> Self {
+    pub(crate) fn new(network: &Graph, device: &Device) -> Self {
         let row = |values: &[f32]| matrix(values.to_vec(), values.len(), device);
-        let layers = network.layers.iter().map(|layer| Dense {
+        let layers = network.dense().map(|layer| Dense {
             weights: matrix(transpose(&layer.weights, layer.inputs), layer.outputs(), device),
             biases: row(&layer.biases),
             norm: layer.norm.as_ref().map(|norm| Norm {
@@ -127,7 +125,7 @@ impl Model {
     }
 
     /// Asks for all numbers, and returns what builds a network from them once they have been read.
-    pub(crate) fn request(&self, readback: &mut Readback) -> impl FnOnce(&[Vec<f32>]) -> Network + use<> {
+    pub(crate) fn request(&self, readback: &mut Readback) -> impl FnOnce(&[Vec<f32>]) -> Graph + use<> {
         let places: Vec<_> = (self.layers.iter())
             .map(|Dense { weights, biases, norm }| {
                 let norm = norm.as_ref().map(|Norm { scale, shift, running, epsilon }| {
@@ -137,7 +135,7 @@ impl Model {
             })
             .collect();
         move |read| {
-            let layers = places.into_iter().map(|([inputs, outputs], weights, biases, norm)| Layer {
+            let layers = places.into_iter().map(|([inputs, outputs], weights, biases, norm)| emberling_model::Dense {
                 inputs,
                 weights: transpose(&read[weights], outputs),
                 biases: read[biases].clone(),
@@ -146,33 +144,9 @@ impl Model {
                     BatchNorm { scale, shift, mean, variance, epsilon }
                 }),
             });
-            Network { layers: layers.collect() }
+            Graph::perceptron(layers)
         }
     }
-}
-
-/// The raw outputs for rows of standardized features, in eval mode on the CPU.
-///
-/// # Panics
-///
-/// If `features` is not a whole number of rows.
-pub fn outputs(network: &Network, features: &[f32]) -> Vec<f32> {
-    let device = Backend::cpu().device;
-    let model = Model::new(network, &device);
-    in_chunks(network, features, &device, |rows| model.evaluate(rows))
-}
-
-/// Runs `forward` on a few rows at a time, so that memory does not grow with their number.
-pub(crate) fn in_chunks(
-    network: &Network,
-    features: &[f32],
-    device: &Device,
-    forward: impl Fn(Tensor<2>) -> Tensor<2> + Sync,
-) -> Vec<f32> {
-    let width = network.widths()[0];
-    assert!(features.len().is_multiple_of(width), "{} values are not rows of {width} features", features.len());
-    let chunks = features.par_chunks(EVALUATION_ROWS * width);
-    chunks.flat_map_iter(|rows| values(forward(matrix(rows.to_vec(), width, device)).into_data())).collect()
 }
 
 /// Rows of `width` values as a tensor.

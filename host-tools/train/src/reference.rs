@@ -6,10 +6,12 @@ use burn::nn::{BatchNorm, Linear};
 use burn::tensor::activation::relu;
 use burn::tensor::{Device, Gradients, Tensor, TensorData};
 use emberling_data::Targets;
-use emberling_model::{Network, transpose};
+use emberling_model::{Activation, Graph, Operator, transpose};
+use rayon::prelude::*;
 
 use crate::Backend;
-use crate::model::{in_chunks, matrix};
+use crate::batches::EVALUATION_ROWS;
+use crate::model::matrix;
 use crate::readback::values;
 
 #[derive(Module, Debug)]
@@ -20,13 +22,13 @@ pub(crate) struct Stock {
 
 impl Stock {
     /// BatchNorm keeps to its running statistics, also under autodiff.
-    pub(crate) fn new(network: &Network, device: &Device) -> Self {
+    pub(crate) fn new(network: &Graph, device: &Device) -> Self {
         let vector = |values: &[f32]| Tensor::<1>::from_floats(values, device);
-        let linears = network.layers.iter().map(|layer| Linear {
+        let linears = network.dense().map(|layer| Linear {
             weight: Param::from_tensor(matrix(transpose(&layer.weights, layer.inputs), layer.outputs(), device)),
             bias: Some(Param::from_tensor(vector(&layer.biases))),
         });
-        let norms = network.layers.iter().map(|layer| {
+        let norms = network.dense().map(|layer| {
             layer.norm.as_ref().map(|norm| BatchNorm {
                 gamma: Param::from_tensor(vector(&norm.scale)),
                 beta: Param::from_tensor(vector(&norm.shift)),
@@ -40,23 +42,32 @@ impl Stock {
         Self { linears: linears.collect(), norms: norms.collect() }
     }
 
-    pub(crate) fn forward(&self, mut values: Tensor<2>) -> Tensor<2> {
-        for (index, (linear, norm)) in self.linears.iter().zip(&self.norms).enumerate() {
-            values = linear.forward(if index == 0 { values } else { relu(values) });
-            if let Some(norm) = norm {
-                values = norm.forward(values);
-            }
+    /// `network` is the one that it was made from.
+    pub(crate) fn forward(&self, network: &Graph, features: Tensor<2>) -> Tensor<2> {
+        let (mut tensors, mut layers) = (vec![features], self.linears.iter().zip(&self.norms));
+        for node in &network.nodes {
+            let input = tensors[node.inputs[0]].clone();
+            let values = match &node.operator {
+                Operator::Dense(_) => {
+                    let (linear, norm) = layers.next().expect("each dense node has its modules");
+                    norm.iter().fold(linear.forward(input), |sums, norm| norm.forward(sums))
+                }
+            };
+            tensors.push(match node.activation {
+                Activation::None => values,
+                Activation::Relu => relu(values),
+            });
         }
-        values
+        tensors.swap_remove(network.nodes.len())
     }
 
     /// `shape` with these parameters in place of its own, or with their gradients.
-    pub(crate) fn fill(&self, mut shape: Network, gradients: Option<&Gradients>) -> Network {
+    pub(crate) fn fill(&self, mut shape: Graph, gradients: Option<&Gradients>) -> Graph {
         fn read<const D: usize>(parameter: &Param<Tensor<D>>, gradients: Option<&Gradients>) -> Vec<f32> {
             let tensor = gradients.map_or(Some(parameter.val()), |gradients| parameter.val().grad(gradients));
             values(tensor.expect("the loss depends on each parameter").into_data())
         }
-        for (layer, (linear, norm)) in shape.layers.iter_mut().zip(self.linears.iter().zip(&self.norms)) {
+        for (layer, (linear, norm)) in shape.dense_mut().zip(self.linears.iter().zip(&self.norms)) {
             layer.weights = transpose(&read(&linear.weight, gradients), layer.outputs());
             layer.biases = linear.bias.iter().flat_map(|bias| read(bias, gradients)).collect();
             if let Some((own, norm)) = layer.norm.as_mut().zip(norm.as_ref()) {
@@ -72,10 +83,13 @@ impl Stock {
 /// # Panics
 ///
 /// If `features` is not a whole number of rows.
-pub fn reference_outputs(network: &Network, features: &[f32]) -> Vec<f32> {
+pub fn reference_outputs(network: &Graph, features: &[f32]) -> Vec<f32> {
     let device = Backend::reference_device();
     let stock = Stock::new(network, &device);
-    in_chunks(network, features, &device, |rows| stock.forward(rows))
+    let width = network.inputs();
+    assert!(features.len().is_multiple_of(width), "{} values are not rows of {width} features", features.len());
+    let forward = |rows: &[f32]| values(stock.forward(network, matrix(rows.to_vec(), width, &device)).into_data());
+    features.par_chunks(EVALUATION_ROWS * width).flat_map_iter(forward).collect()
 }
 
 /// The mean loss of the rows, and a network with its gradient in each parameter's place, from Burn's stock modules,
@@ -84,15 +98,10 @@ pub fn reference_outputs(network: &Network, features: &[f32]) -> Vec<f32> {
 /// # Panics
 ///
 /// If the features or the targets do not suit the network.
-pub fn reference_gradients(
-    network: &Network,
-    features: &[f32],
-    targets: &Targets,
-    positive_weight: f32,
-) -> (f32, Network) {
+pub fn reference_gradients(network: &Graph, features: &[f32], targets: &Targets, positive_weight: f32) -> (f32, Graph) {
     let device = Backend::reference_device().autodiff();
     let stock = Stock::new(network, &device);
-    let outputs = stock.forward(matrix(features.to_vec(), network.widths()[0], &device));
+    let outputs = stock.forward(network, matrix(features.to_vec(), network.inputs(), &device));
     assert_eq!(outputs.dims(), [targets.rows(), targets.outputs()], "the outputs and the targets differ in shape");
     let integers = |labels: &[u32]| Tensor::from_data(TensorData::new(labels.to_vec(), [labels.len()]), &device);
     let loss = match targets {

@@ -12,7 +12,7 @@ use crate::{Error, Job, ops};
 /// The grid that weights are rounded to.
 pub(crate) struct Rounding<'a> {
     precision: Precision,
-    input_steps: &'a [f32],
+    input_scales: &'a [f32],
     /// For each layer, the distance between the values that each weight can take.
     grids: Vec<Tensor<2>>,
     steps: usize,
@@ -25,7 +25,7 @@ impl<'a> Rounding<'a> {
     pub(crate) fn new(job: &Job<'a>) -> Option<Self> {
         let precision = if job.weight_bits? == 4 { Precision::Int4 } else { Precision::Int8 };
         let steps = job.train.rows().div_ceil(job.batch_rows()).saturating_mul(job.training.epochs);
-        Some(Self { precision, input_steps: job.input_steps, grids: Vec::new(), steps: 0, last_choice: steps / 2 })
+        Some(Self { precision, input_scales: job.input_scales, grids: Vec::new(), steps: 0, last_choice: steps / 2 })
     }
 
     /// Counts a step, and chooses the grid anew if that is due.
@@ -35,15 +35,17 @@ impl<'a> Rounding<'a> {
         if step <= self.last_choice && step.count_ones() <= 1 {
             let mut readback = Readback::default();
             let network = model.request(&mut readback);
-            let layers = network(&readback.read()?).layers.into_iter().zip(model.weights()).enumerate();
-            self.grids = layers.map(|(index, (layer, weights))| self.grid(index, layer.weights, weights)).collect();
+            let network = network(&readback.read()?);
+            let layers = network.dense().zip(model.weights()).enumerate();
+            self.grids =
+                layers.map(|(index, (layer, weights))| self.grid(index, layer.weights.clone(), weights)).collect();
         }
         Ok(())
     }
 
     fn grid(&self, layer: usize, mut rows: Vec<f32>, like: &Tensor<2>) -> Tensor<2> {
         let [inputs, outputs] = like.dims();
-        let steps = if layer == 0 { self.input_steps } else { &[] };
+        let steps = if layer == 0 { self.input_scales } else { &[] };
         let scales: Vec<f32> = rows.chunks_mut(inputs).map(|row| round_weights(row, steps, self.precision)).collect();
         let grid = (0..inputs).flat_map(|input| {
             // An input with no step never changes, and the export folds its weights into the biases.

@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 use emberling::Head;
 use emberling_data::{Epoch, Targets};
-use emberling_model::Network;
+use emberling_model::Graph;
 
 use crate::batches::{EVALUATION_ROWS, Feed, cut};
 use crate::loss::Loss;
@@ -30,7 +30,7 @@ impl<'a> Validator<'a> {
         model: &Model,
         train_loss: &Tensor<1>,
         gradients: &Model,
-    ) -> Result<(Epoch, Network), Error> {
+    ) -> Result<(Epoch, Graph), Error> {
         let rows = self.targets.rows();
         let mut readback = Readback::default();
         let batches: Vec<_> = cut(rows, EVALUATION_ROWS, 1)

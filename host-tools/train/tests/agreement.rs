@@ -4,8 +4,8 @@ mod adapter;
 
 use emberling_data::settings::{NetworkSettings, TrainingSettings};
 use emberling_data::{Examples, Targets, Train, Validation};
-use emberling_model::Network;
-use emberling_train::{Backend, BackendChoice, Job, outputs, reference_gradients, reference_outputs, trace};
+use emberling_model::Graph;
+use emberling_train::{Backend, BackendChoice, Job, reference_gradients, reference_outputs, trace};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
@@ -56,8 +56,8 @@ impl Case {
     }
 }
 
-fn numbers(network: &Network) -> Vec<f32> {
-    let rows = network.layers.iter().flat_map(|layer| {
+fn numbers(network: &Graph) -> Vec<f32> {
+    let rows = network.dense().flat_map(|layer| {
         let norm = layer.norm.iter().flat_map(|norm| [&norm.scale, &norm.shift, &norm.mean, &norm.variance]);
         [&layer.weights, &layer.biases].into_iter().chain(norm)
     });
@@ -77,7 +77,7 @@ fn backend(choice: BackendChoice) -> Backend {
 }
 
 /// Two steps on `fused` against the same in stock operations. Returns the network after them.
-fn steps_agree(fused: &Backend, job: &Job, seed: u64) -> Network {
+fn steps_agree(fused: &Backend, job: &Job, seed: u64) -> Graph {
     let [mut fused, composed] =
         [fused, &backend(BackendChoice::NdArray)].map(|backend| trace(backend, job, 2).unwrap());
     assert_close(&numbers(&fused[0].gradients), &numbers(&composed[0].gradients), seed);
@@ -93,7 +93,7 @@ fn fused_steps_equal_composed_ones() {
     for seed in 0..48 {
         let case = Case::random(seed);
         let (network, features) = (steps_agree(&backend(BackendChoice::Cpu), &case.job(), seed), &case.train.features);
-        assert_close(&outputs(&network, features), &reference_outputs(&network, features), seed);
+        assert_close(&network.evaluate(features), &reference_outputs(&network, features), seed);
     }
 }
 
@@ -142,7 +142,7 @@ fn a_gpu_rounds_alike_but_for_ties() {
         case.training.rate = 1e-20;
         let job = Job { weight_bits: Some(4), ..case.job() };
         let [found, expected] = [&gpu, &backend(BackendChoice::Cpu)].map(|backend| trace(backend, &job, 1).unwrap());
-        for (found, expected) in found[0].network.layers.iter().zip(&expected[0].network.layers) {
+        for (found, expected) in found[0].network.dense().zip(expected[0].network.dense()) {
             for (found, expected) in found.weights.chunks(found.inputs).zip(expected.weights.chunks(found.inputs)) {
                 let others = found.iter().zip(expected).filter(|(found, expected)| (*found - *expected).abs() > 1e-6);
                 assert!(others.count() <= 2, "seed {seed}: {found:?} is not {expected:?}");

@@ -7,7 +7,7 @@ use emberling_data::settings::{Initializer, NetworkSettings, Optimizer, Schedule
 use emberling_data::{Examples, Targets, Train, Validation};
 use emberling_model::round_weights;
 use emberling_train::faulty::{self, Fault};
-use emberling_train::{Backend, BackendChoice, Error, Job, Stop, Trained, outputs, train};
+use emberling_train::{Backend, BackendChoice, Error, Job, Stop, Trained, train};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
@@ -72,7 +72,7 @@ fn early_stopping_restores_the_best_weights_and_statistics() {
     let trained = case.run();
     assert_eq!((trained.stop, trained.history.len()), (Stop::Patience, trained.best_epoch + 7));
     let lowest = trained.history.iter().map(|epoch| epoch.validation_loss).fold(f64::INFINITY, f64::min);
-    let kept = squared_error(&outputs(&trained.network, &case.validation.features), &case.validation.targets);
+    let kept = squared_error(&trained.network.evaluate(&case.validation.features), &case.validation.targets);
     assert!((kept - lowest).abs() < 1e-5, "{kept} is not {lowest}");
 }
 
@@ -112,7 +112,7 @@ fn divergence_keeps_the_best_weights_or_says_that_there_are_none() {
     (case.training.optimizer, case.training.rate, case.training.batch) = (Optimizer::Sgd, 30.0, None);
     let trained = case.run();
     assert_eq!(trained.stop, Stop::Diverged);
-    assert!(outputs(&trained.network, &case.validation.features).iter().all(|output| output.is_finite()));
+    assert!(trained.network.evaluate(&case.validation.features).iter().all(|output| output.is_finite()));
 
     case.training.batch = Some(2);
     assert!(matches!(run(&case.job()), Err(Error::Diverged { .. })));
@@ -160,11 +160,11 @@ fn first_weights_fill_their_bounds_and_xaviers_outputs_start_level() {
     let largest = |values: &[f32]| values.iter().fold(0.0, |largest, value| value.abs().max(largest));
     let fills = |values: &[f32], bound: f32| (0.9 * bound..=bound).contains(&largest(values));
 
-    let layers = case.run().network.layers;
+    let layers = Vec::from_iter(case.run().network.dense().cloned());
     assert!(fills(&layers[0].weights, 0.4083) && fills(&layers[0].biases, 0.4083) && fills(&layers[1].weights, 0.0708));
 
     case.network.initializer = Initializer::Xavier;
-    let layers = case.run().network.layers;
+    let layers = Vec::from_iter(case.run().network.dense().cloned());
     assert!(fills(&layers[0].weights, 0.1707) && fills(&layers[1].weights, 0.1728));
     assert!(layers.iter().all(|layer| largest(&layer.biases) < 1e-12));
     assert!(layers[1].weights.iter().sum::<f32>().abs() < 1e-5);
@@ -180,16 +180,16 @@ fn balance_weighs_positives_by_the_training_rows() {
 #[test]
 fn rounding_in_the_loop_gives_weights_that_an_export_keeps() {
     let case = Case::new(500, Targets::Numbers);
-    let input_steps = [0.01, 0.04, 0.02, 0.01, 0.03, 0.01];
+    let input_scales = [0.01, 0.04, 0.02, 0.01, 0.03, 0.01];
     let error_after_export = |mut trained: Trained| {
-        for (index, layer) in trained.network.layers.iter_mut().enumerate() {
+        for (index, layer) in trained.network.dense_mut().enumerate() {
             for row in layer.weights.chunks_mut(layer.inputs) {
-                round_weights(row, if index == 0 { &input_steps } else { &[] }, Precision::Int4);
+                round_weights(row, if index == 0 { &input_scales } else { &[] }, Precision::Int4);
             }
         }
-        squared_error(&outputs(&trained.network, &case.validation.features), &case.validation.targets)
+        squared_error(&trained.network.evaluate(&case.validation.features), &case.validation.targets)
     };
-    let aware = run(&Job { weight_bits: Some(4), input_steps: &input_steps, ..case.job() }).unwrap();
+    let aware = run(&Job { weight_bits: Some(4), input_scales: &input_scales, ..case.job() }).unwrap();
     let promised = aware.history[aware.best_epoch - 1].validation_loss;
     let (aware, unaware) = (error_after_export(aware), error_after_export(case.run()));
     assert!((aware / promised - 1.0).abs() < 0.1 && aware < 0.7 * unaware, "{promised} {aware} {unaware}");

@@ -7,8 +7,8 @@ use std::ops::ControlFlow;
 use emberling::stopping::{EarlyStopping, Plateau, Verdict};
 use emberling_data::settings::{NetworkSettings, TrainingSettings};
 use emberling_data::{Examples, Targets, Train, Validation};
-use emberling_model::{BatchNorm, Layer, Network};
-use emberling_train::{Backend, BackendChoice, Job, Step, outputs, reference_outputs, trace, train};
+use emberling_model::{BatchNorm, Dense, Graph};
+use emberling_train::{Backend, BackendChoice, Job, Step, reference_outputs, trace, train};
 use serde_json::{Value, json};
 
 const TRACES: [&str; 5] =
@@ -35,7 +35,7 @@ fn assert_close(found: &[f32], expected: &[f32], tolerance: f32, what: &str) {
     }
 }
 
-fn network(state: &Value) -> Network {
+fn network(state: &Value) -> Graph {
     let layers = LINEARS.iter().enumerate().map(|(index, name)| {
         let (weights, biases) = (flat(&state[format!("{name}.weight")]), flat(&state[format!("{name}.bias")]));
         let norm = |part: &str| state.get(format!("norm{index}.{part}")).map(flat);
@@ -46,17 +46,17 @@ fn network(state: &Value) -> Network {
             variance: norm("running_var").unwrap(),
             epsilon: 1e-5,
         });
-        Layer { inputs: weights.len() / biases.len(), weights, biases, norm }
+        Dense { inputs: weights.len() / biases.len(), weights, biases, norm }
     });
-    Network { layers: layers.collect() }
+    Graph::perceptron(layers)
 }
 
 /// Compares each tensor that PyTorch's state dict names.
-fn assert_state(network: &Network, state: &Value, tolerance: f32, what: &str) {
+fn assert_state(network: &Graph, state: &Value, tolerance: f32, what: &str) {
     for (key, expected) in state.as_object().unwrap() {
         let (module, part) = key.split_once('.').unwrap();
         let found = if let Some(index) = module.strip_prefix("norm") {
-            let norm = network.layers[index.parse::<usize>().unwrap()].norm.as_ref().unwrap();
+            let norm = network.dense().nth(index.parse::<usize>().unwrap()).unwrap().norm.as_ref().unwrap();
             match part {
                 "weight" => &norm.scale,
                 "bias" => &norm.shift,
@@ -64,14 +64,14 @@ fn assert_state(network: &Network, state: &Value, tolerance: f32, what: &str) {
                 _ => &norm.variance,
             }
         } else {
-            let layer = &network.layers[LINEARS.iter().position(|&name| name == module).unwrap()];
+            let layer = network.dense().nth(LINEARS.iter().position(|&name| name == module).unwrap()).unwrap();
             if part == "weight" { &layer.weights } else { &layer.biases }
         };
         assert_close(found, &flat(expected), tolerance, &format!("{what}, {key}"));
     }
 }
 
-fn steps(backend: &Backend, start: &Network, rows: Examples, training: Value, weight: f32, count: usize) -> Vec<Step> {
+fn steps(backend: &Backend, start: &Graph, rows: Examples, training: Value, weight: f32, count: usize) -> Vec<Step> {
     let (train, validation) = (Train::new(rows.clone()), Validation::new(rows));
     let network: NetworkSettings = serde_json::from_value(json!({ "hidden": [] })).unwrap();
     let training: TrainingSettings = serde_json::from_value(training).unwrap();
@@ -105,16 +105,16 @@ fn follows_the_traces(backend: &Backend, tolerance: f32) {
         assert_state(&steps[0].gradients, &golden["first_step_gradients"], tolerance, name);
         assert_close(&losses, &flat(&golden["loss_per_step"]), tolerance, name);
         assert_state(&steps[19].network, &golden["final_state"], tolerance, name);
-        for forward in [outputs, reference_outputs] {
+        for forward in [Graph::evaluate, reference_outputs] {
             let found = forward(&steps[19].network, &flat(&golden["eval_x"]));
             assert_close(&found, &flat(&golden["eval_outputs"]), tolerance, name);
         }
     }
 }
 
-fn identity(width: usize) -> Layer {
+fn identity(width: usize) -> Dense {
     let weights = (0..width * width).map(|at| f32::from(at / width == at % width)).collect();
-    Layer { inputs: width, weights, biases: vec![0.0; width], norm: None }
+    Dense { inputs: width, weights, biases: vec![0.0; width], norm: None }
 }
 
 fn hits_the_fixed_points(backend: &Backend) {
@@ -122,18 +122,18 @@ fn hits_the_fixed_points(backend: &Backend) {
 
     let logits = vec![2.0, 1.0, 0.0, 0.0, 2.0, 1.0, 1.0, 1.0, 1.0];
     let rows = Examples { width: 3, features: logits, targets: Targets::Classes { labels: vec![0, 1, 2], count: 3 } };
-    let step = &steps(backend, &Network { layers: vec![identity(3)] }, rows, still.clone(), 1.0, 1)[0];
+    let step = &steps(backend, &Graph::perceptron(vec![identity(3)]), rows, still.clone(), 1.0, 1)[0];
     assert_close(&[step.loss], &[0.6379], 1e-4, "cross-entropy takes logits, not a softmax");
 
     let norm = BatchNorm { scale: vec![1.0], shift: vec![0.0], mean: vec![0.0], variance: vec![1.0], epsilon: 1e-5 };
-    let fresh = Network { layers: vec![Layer { norm: Some(norm), ..identity(1) }] };
+    let fresh = Graph::perceptron(vec![Dense { norm: Some(norm), ..identity(1) }]);
     let (inputs, normalized) = (vec![1.0, 2.0, 3.0, 4.0], vec![-1.3416, -0.4472, 0.4472, 1.3416]);
     let rows = Examples { width: 1, features: inputs.clone(), targets: Targets::Numbers(normalized) };
     let step = &steps(backend, &fresh, rows, still, 1.0, 1)[0];
     assert_close(&[step.loss.sqrt()], &[0.0], 1e-4, "BatchNorm in training");
-    let norm = step.network.layers[0].norm.as_ref().unwrap();
+    let norm = step.network.dense().next().unwrap().norm.as_ref().unwrap();
     assert_close(&[norm.mean[0], norm.variance[0]], &[0.25, 1.0667], 1e-4, "running statistics");
-    assert_close(&outputs(&step.network, &inputs), &[0.7262, 1.6944, 2.6627, 3.6309], 1e-4, "BatchNorm in eval mode");
+    assert_close(&step.network.evaluate(&inputs), &[0.7262, 1.6944, 2.6627, 3.6309], 1e-4, "BatchNorm in eval mode");
 }
 
 fn matches_pytorch(backend: &Backend, tolerance: f32) {

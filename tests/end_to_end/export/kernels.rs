@@ -5,7 +5,8 @@ use std::process::Command;
 use emberling::plan::Kind;
 use emberling::{Error, Image, Precision, Value};
 use emberling_firmware::{Board, Case, Dense, Harness, Inputs};
-use emberling_model::{Hazard, Model, Unit, WorstCase, dense_model, hazards};
+use emberling_fixtures::{Hazard, dense_model, hazards};
+use emberling_model::{Model, Unit, WorstCase};
 
 use crate::harness::look_alike;
 

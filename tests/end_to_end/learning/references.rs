@@ -3,7 +3,7 @@
 use emberling::learn::{Label, Loss, Optimizer, Settings, Shape, Trainer, Training};
 use emberling_data::Targets;
 use emberling_firmware::{Board, Harness, Program, Step, Steps};
-use emberling_model::{Layer, Network};
+use emberling_model::{Dense, Graph};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde_json::Value;
@@ -16,12 +16,12 @@ const TRACES: [&str; 3] = [
 ];
 
 /// In the trainer's order.
-fn parameters(network: &Network) -> Vec<f32> {
-    let layer = |layer: &Layer| {
+fn parameters(network: &Graph) -> Vec<f32> {
+    let layer = |layer: &Dense| {
         let columns = (0..layer.inputs).flat_map(|input| layer.weights.iter().skip(input).step_by(layer.inputs));
         columns.chain(&layer.biases).copied().collect::<Vec<_>>()
     };
-    network.layers.iter().flat_map(layer).collect()
+    network.dense().flat_map(layer).collect()
 }
 
 fn numbers(value: &Value) -> Vec<f32> {
@@ -30,12 +30,12 @@ fn numbers(value: &Value) -> Vec<f32> {
         .map_or_else(|| vec![value.as_f64().unwrap() as f32], |items| items.iter().flat_map(numbers).collect())
 }
 
-fn network(state: &Value) -> Network {
+fn network(state: &Value) -> Graph {
     let layer = |name| {
         let [weights, biases] = ["weight", "bias"].map(|part| numbers(&state[format!("{name}.{part}")]));
-        Layer { inputs: weights.len() / biases.len(), weights, biases, norm: None }
+        Dense { inputs: weights.len() / biases.len(), weights, biases, norm: None }
     };
-    Network { layers: ["linear0", "linear1", "head"].map(layer).into() }
+    Graph::perceptron(["linear0", "linear1", "head"].map(layer))
 }
 
 #[track_caller]
@@ -47,7 +47,7 @@ fn assert_close(found: &[f32], expected: &[f32]) {
 }
 
 /// The mean loss and the mean gradient of some rows.
-fn gradient(network: &Network, loss: Loss, rows: &[Step]) -> (f32, Vec<f32>) {
+fn gradient(network: &Graph, loss: Loss, rows: &[Step]) -> (f32, Vec<f32>) {
     let settings = Settings { batch: u16::MAX, ..Settings::sgd(1.0) };
     let training = Training { shape: Shape::new(&network.widths()).unwrap(), loss, settings };
     let mut buffer = vec![0; training.ram_bytes()];
@@ -130,9 +130,9 @@ fn gradients_agree_with_burn_on_random_networks() {
         let mut draw = |count, bound: f32| (0..count).map(|_| rng.random_range(-bound..bound)).collect::<Vec<_>>();
         let layer = |&[inputs, outputs]: &[usize; 2]| {
             let weights = draw(inputs * outputs, (3.0 / inputs as f32).sqrt());
-            Layer { inputs, weights, biases: draw(outputs, 0.3), norm: None }
+            Dense { inputs, weights, biases: draw(outputs, 0.3), norm: None }
         };
-        let network = Network { layers: widths.array_windows().map(layer).collect() };
+        let network = Graph::perceptron(widths.array_windows().map(layer));
         let features: Vec<f32> =
             draw(rows * widths[0], 1.5).into_iter().map(|x| if x.abs() < 0.4 { 0.0 } else { x }).collect();
 

@@ -157,7 +157,7 @@ impl<M: DerefMut<Target = [u8]>> Hooks for Learning<M> {
             ..LearningConfig::DEFAULT
         };
         let fits = |config: &LearningConfig| config.ram_bytes(factory).is_ok_and(|bytes| bytes <= self.memory.len());
-        let configs = (1..=factory.layers().count() as u8).map(|count| least(Layers::Last(count)));
+        let configs = (1..=factory.nodes().count() as u8).map(|count| least(Layers::Last(count)));
         let config = self.config.or_else(|| configs.rev().find(fits));
         config.and_then(|config| config.flash_bytes(factory, page_bytes).ok()).unwrap_or(0)
     }

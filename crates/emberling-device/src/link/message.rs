@@ -1,11 +1,11 @@
 //! Requests, and what their replies hold.
 
-use emberling::{Flags, Score};
+use emberling::{Flags, OperatorSet, Score};
 use serde::{Deserialize, Serialize};
 
 /// The version of the protocol. Frames, [`Request::Hello`] and [`Refusal::Version`](super::Refusal::Version) keep their
 /// encoding in every version, so that a mismatch can always be told.
-pub const VERSION: u16 = 1;
+pub const VERSION: u16 = 2;
 
 /// Every piece of a pushed image but the last is a multiple of this, which suits the write size of any flash.
 pub const CHUNK_BYTES: usize = 256;
@@ -101,7 +101,11 @@ pub struct Info {
     pub digest: u32,
     /// The hash of its inputs and outputs, which an update must share.
     pub schema_hash: u32,
-    /// Its size.
+    /// The product that an update must be for. A factory image of version 1 names none.
+    pub product: Option<u32>,
+    /// The operators that an update may use.
+    pub operators: OperatorSet,
+    /// The size of the serving image.
     pub image_bytes: u32,
     /// The width of its last layer.
     pub outputs: u32,

@@ -63,15 +63,22 @@ pub enum Refusal {
     },
     /// The image does not give the result that it carries for its test input.
     SelfTest,
+    /// The image was signed for another product than the factory model's.
+    Product,
 }
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
+            Self::Version { device } if device < super::VERSION => write!(
+                f,
+                "the firmware is of version {device} and this program of version {}, whose images it cannot run; \
+                 flash the board again with `emberling flash`, or rebuild your own firmware with this release",
+                super::VERSION
+            ),
             Self::Version { device } => write!(
                 f,
-                "the firmware speaks version {device} of the link and this program version {}; \
-                 flash the board with this release, or use the one that built its firmware",
+                "the firmware speaks version {device} of the link and this program version {}; upgrade this program",
                 super::VERSION
             ),
             Self::Malformed => f.write_str("the request is malformed"),
@@ -106,6 +113,9 @@ impl fmt::Display for Refusal {
                 write!(f, "the image needs {needed} bytes of RAM, and the firmware sets aside {available}")
             }
             Self::SelfTest => f.write_str("the image failed its self-test on the device"),
+            Self::Product => f.write_str(
+                "the image was signed for another product than this board's; if it is meant for this one, sign it again",
+            ),
         }
     }
 }

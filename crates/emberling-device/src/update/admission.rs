@@ -16,7 +16,7 @@ pub(super) struct Admission<'a> {
 impl Admission<'_> {
     /// Gives the image's update counter. Nothing in the image is run before its signature has passed.
     pub(super) fn check(self, bytes: &[u8], busy: &mut dyn FnMut()) -> Result<u32, Refusal> {
-        let image = Image::open(bytes).map_err(Refusal::Image)?;
+        let image = Image::open_with(bytes, self.factory.linked()).map_err(Refusal::Image)?;
         let signature = image.signature().ok_or(Refusal::Unsigned)?;
         signature::verify(self.public_key, image.signed_bytes(), signature, busy).ok_or(Refusal::BadSignature)?;
         if image.counter() <= self.counter {
@@ -31,6 +31,9 @@ impl Admission<'_> {
 
 /// Whether firmware that was built around `factory` can serve `image`.
 pub(super) fn suits(image: &Image, factory: &Image, arena_bytes: usize) -> Result<(), Refusal> {
+    if image.product().zip(factory.product()).is_some_and(|(image, device)| image != device) {
+        return Err(Refusal::Product);
+    }
     if image.schema_hash() != factory.schema_hash() || image.outputs() != factory.outputs() {
         return Err(Refusal::Schema);
     }

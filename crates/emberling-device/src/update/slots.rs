@@ -73,6 +73,10 @@ impl<'m, F: NorFlash> Slots<'m, F> {
         self.slot
     }
 
+    pub fn product(&self) -> Option<u32> {
+        self.factory.product()
+    }
+
     pub fn counter(&self) -> u32 {
         self.entry.counter
     }
@@ -167,7 +171,10 @@ impl<'m, F: NorFlash> Slots<'m, F> {
         // SAFETY: see the type's comment. The length is held within the slot.
         let bytes =
             unsafe { self.flash.read_detached(self.start_of(entry.slot), self.slot_bytes.min(entry.bytes as usize)) };
-        match Image::open(bytes).ok().filter(|image| admission::suits(image, &self.factory, self.arena_bytes).is_ok()) {
+        match Image::open_with(bytes, self.factory.linked())
+            .ok()
+            .filter(|image| admission::suits(image, &self.factory, self.arena_bytes).is_ok())
+        {
             Some(image) => (self.serving, self.slot) = (image, entry.slot),
             None => log!(error, "the installed update is no longer usable, so the factory model serves"),
         }

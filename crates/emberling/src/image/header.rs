@@ -1,39 +1,42 @@
-//! The fields of an image that lie at fixed offsets, and the postcard record that follows them.
+//! The fields of an image that lie at fixed offsets.
 
 use core::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use crate::frame::Frame;
-use crate::{Head, Names, Plan};
+use crate::layout::Layout;
+use crate::precision::Precision;
 
 /// The image format.
-pub const FRAME: Frame = Frame { magic: *b"EMBI", version: 1 };
+pub const FRAME: Frame = Frame { magic: *b"EMBI", version: 2 };
 
 /// Where the Ed25519 signature of everything after it lies. It is all zeros in an unsigned image.
 pub const SIGNATURE: Range<usize> = 16..80;
 
-/// Where the [`Description`] starts.
-pub const HEADER_BYTES: usize = 108;
+/// Where the [`Description`](super::Description) starts.
+pub const HEADER_BYTES: usize = 112;
 
 /// A little-endian word of the header, by its offset. All can be read at compile time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
+    /// The format version, which the frame holds.
+    Version = 4,
     /// Orders updates, so that a device can refuse an older one.
     Counter = 80,
-    /// The CRC-32 of everything after this field.
+    /// Tells models apart: the CRC-32 of everything after this field, as the model was exported.
     Digest = 84,
-    /// The CRC-32 of the columns' names, kinds, sizes, levels and sentinels, the kind of head, the labels and the number of
+    /// The CRC-32 of the columns' names, kinds, sizes, levels and sentinels, and of each head's kind, labels and number of
     /// outputs.
     SchemaHash = 88,
     /// The size of the buffer that scoring needs.
     RamBytes = 92,
-    /// The precision in the low half, and the layout in the high half.
+    /// See [`Field::kernel`].
     Kernel = 96,
-    /// The CRC-32 of every layer's outputs for the self-test's input.
+    /// The CRC-32 of every node's outputs for the self-test's input.
     SelfTest = 100,
-    /// Where the first layer starts.
-    LayersStart = 104,
+    /// Where the first node starts.
+    NodesStart = 104,
+    /// The product that the image is for. Version 1 lacks it.
+    Product = 108,
 }
 
 impl Field {
@@ -52,36 +55,47 @@ impl Field {
             *bytes = value.to_le_bytes();
         }
     }
+
+    /// The value of [`Field::Kernel`]. It repeats the version, which the frame keeps outside the signature.
+    pub const fn kernel(precision: Precision, version: u32, layout: Layout) -> u32 {
+        precision as u32 | if version > 1 { version << 8 } else { 0 } | (layout as u32) << 16
+    }
 }
 
-/// Everything about a model but its layers.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Description<'a> {
-    /// What the outputs mean.
-    pub head: Head,
-    /// What the validation rows looked like.
-    pub expected: Option<Expected>,
-    /// The name of the target column, then that of the ID column if there is one.
-    #[serde(borrow)]
-    pub columns: Names<'a>,
-    /// The names of the classes.
-    pub labels: Names<'a>,
-    /// How a record becomes the network's inputs.
-    pub plan: Plan<'a>,
-}
+/// The bytes of an image, for what its fixed fields say.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Header<'a>(pub &'a [u8]);
 
-/// What the validation rows looked like, to compare with what a device sees later.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Expected {
-    /// The share of rows with a missing value.
-    pub missing: f32,
-    /// The share of rows with an unknown category.
-    pub unknown: f32,
-    /// The share of rows with a clipped feature.
-    pub clipped: f32,
-    /// The mean of the probability, or of a regression's value.
-    pub answer_mean: f32,
-    /// Its standard deviation.
-    pub answer_deviation: f32,
+impl<'a> Header<'a> {
+    #[inline(always)]
+    pub const fn is_version_1(self) -> bool {
+        Field::Kernel.read(self.0) & 0xff00 == 0
+    }
+
+    #[inline(always)]
+    pub const fn precision(self) -> Precision {
+        match Field::Kernel.read(self.0) as u8 {
+            1 => Precision::Int8,
+            2 => Precision::Int4,
+            _ => Precision::F32,
+        }
+    }
+
+    #[inline(always)]
+    pub const fn layout(self) -> Layout {
+        let number = (Field::Kernel.read(self.0) >> 16) as usize;
+        if number < Layout::ALL.len() { Layout::ALL[number] } else { Layout::Portable }
+    }
+
+    /// The stated RAM has three bytes more, so that the caller's buffer may start anywhere.
+    #[inline(always)]
+    pub const fn arena_words(self) -> usize {
+        (Field::RamBytes.read(self.0) as usize).wrapping_sub(3) / 4
+    }
+
+    #[inline(always)]
+    pub fn node_words(self) -> Option<&'a [u32]> {
+        let words = bytemuck::try_cast_slice(self.0).ok()?;
+        words.get(Field::NodesStart.read(self.0) as usize / 4..)
+    }
 }

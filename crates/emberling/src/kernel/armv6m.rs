@@ -8,8 +8,8 @@ use core::arch::asm;
 use core::cell::Cell;
 
 use super::{list, portable};
-use crate::image::IntegerLayer;
-use crate::scorer::view_mut;
+use crate::kernel::layer::IntegerLayer;
+use crate::view::view_mut;
 
 /// Outputs in a block: one register each.
 const BLOCK: usize = 8;
@@ -40,7 +40,7 @@ pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work:
             Some(())
         },
     )?;
-    if layer.hidden {
+    if layer.gives_codes {
         requantize(sums.get(..layer.outputs)?, layer.multipliers, view_mut(outputs))
     } else {
         portable::finish_last(layer, sums, outputs)

@@ -6,13 +6,28 @@ use super::list;
 use super::vector::accumulate;
 #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
 use super::vfp::{accumulate, gather};
-use crate::Error;
-use crate::image::FloatLayer;
-use crate::scorer::view_mut;
+use crate::error::Error;
+use crate::kernel::layer::FloatLayer;
+use crate::view::view_mut;
 
-/// Runs an f32 layer on `inputs`, with [`super::list_words`] of `work`.
+impl FloatLayer<'_> {
+    /// The most words of scratch memory that any layer needs.
+    pub const SCRATCH_WORDS: usize = super::scratch::list_words(usize::MAX);
+
+    /// Computes its outputs for one row of inputs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MalformedImage`] if a slice is too short, and [`Error::FeatureNotFinite`] if it has origins and an input
+    /// is not finite.
+    #[inline(always)]
+    pub fn run(&self, inputs: &[f32], outputs: &mut [f32], scratch: &mut [u32]) -> Result<(), Error> {
+        run(self, inputs, outputs, scratch)
+    }
+}
+
 #[inline(always)]
-pub(crate) fn run(layer: &FloatLayer, inputs: &[f32], outputs: &mut [f32], work: &mut [u32]) -> Result<(), Error> {
+fn run(layer: &FloatLayer, inputs: &[f32], outputs: &mut [f32], work: &mut [u32]) -> Result<(), Error> {
     let sums = outputs.get_mut(..layer.outputs).ok_or(Error::MalformedImage)?;
     let inputs = inputs.get(..layer.inputs).ok_or(Error::MalformedImage)?;
     sums.copy_from_slice(layer.biases.get(..sums.len()).ok_or(Error::MalformedImage)?);
@@ -31,7 +46,7 @@ pub(crate) fn run(layer: &FloatLayer, inputs: &[f32], outputs: &mut [f32], work:
     for (sum, [mean, factor, shift]) in sums.iter_mut().zip(layer.norms) {
         *sum = (*sum - mean) * factor + shift;
     }
-    if layer.hidden {
+    if layer.relu {
         relu(view_mut(sums));
     }
     Ok(())

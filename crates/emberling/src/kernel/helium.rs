@@ -7,8 +7,8 @@
 use core::arch::asm;
 
 use super::portable;
-use crate::image::IntegerLayer;
-use crate::scorer::view_mut;
+use crate::kernel::layer::IntegerLayer;
+use crate::view::view_mut;
 
 /// Outputs in a block. `VMLAVA` can only add to an even register, and there are eight.
 const BLOCK: usize = 8;
@@ -28,7 +28,7 @@ pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work:
     unsafe {
         start(total(codes) << if layer.tiling.nibbles { 3 } else { 7 }, layer.biases, sums);
         accumulate(layer.tiling.nibbles, codes, layer.weights, sums);
-        if !layer.hidden {
+        if !layer.gives_codes {
             return portable::finish_last(layer, sums, outputs);
         }
         requantize(sums, layer.multipliers, outputs.get_mut(..sums.len() / 4)?);

@@ -3,7 +3,7 @@
 //! An entry is two words: the byte offset of the input's weights, and its value. After the last entry comes an offset of
 //! `u32::MAX`, so that the addition which would find its weights sets the carry flag and ends a kernel's loop for free.
 
-use super::{LIST_ENTRIES, list_words};
+use super::scratch::{LIST_ENTRIES, list_words};
 
 /// A pass ends when its list has room for fewer inputs than this.
 const LEAST_ROOM: usize = 16;

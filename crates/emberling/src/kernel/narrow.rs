@@ -2,8 +2,8 @@
 //! inputs would cost more than it saves, and a block would be mostly padding, so its weights are plain rows of bytes.
 
 use super::portable;
-use crate::image::IntegerLayer;
-use crate::scorer::view_mut;
+use crate::kernel::layer::IntegerLayer;
+use crate::view::view_mut;
 
 /// See [`super::integer`].
 #[inline(always)]

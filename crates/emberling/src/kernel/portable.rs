@@ -1,25 +1,25 @@
 //! The integer kernel that runs any layout on any core, and defines the result.
 
-use crate::image::IntegerLayer;
-use crate::scorer::{view, view_mut};
+use crate::kernel::layer::IntegerLayer;
+use crate::view::{view, view_mut};
 
 /// See [`super::integer`].
+#[cfg_attr(target_os = "none", inline(always))]
 pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
     let sums: &mut [i32] = view_mut(work).get_mut(..layer.outputs)?;
-    sums.iter_mut().zip(layer.biases).for_each(|(sum, bias)| *sum = *bias);
     if layer.tiling.block == 1 && !layer.tiling.nibbles {
         // Plain rows, in a form that compilers vectorize.
         let weights: &[i8] = view(layer.weights);
-        for (output, sum) in sums.iter_mut().enumerate() {
+        for (output, (sum, &bias)) in sums.iter_mut().zip(layer.biases).enumerate() {
             let row = weights.get(output * layer.tiling.padded_inputs(layer.inputs)..)?;
             let products = row.iter().zip(codes).map(|(&weight, &code)| i32::from(weight) * i32::from(code));
-            *sum = products.fold(*sum, i32::wrapping_add);
+            *sum = products.fold(bias, i32::wrapping_add);
         }
     } else {
-        for (input, &code) in codes.iter().enumerate().filter(|&(_, &code)| code != 0) {
-            for (output, sum) in sums.iter_mut().enumerate() {
-                *sum = sum.wrapping_add(i32::from(layer.weight(output, input)) * i32::from(code));
-            }
+        for (output, (sum, &bias)) in sums.iter_mut().zip(layer.biases).enumerate() {
+            let nonzero = codes.iter().enumerate().filter(|&(_, &code)| code != 0);
+            let products = nonzero.map(|(input, &code)| i32::from(layer.weight(output, input)) * i32::from(code));
+            *sum = products.fold(bias, i32::wrapping_add);
         }
     }
     finish(layer, sums, outputs, requantize)
@@ -39,7 +39,7 @@ pub(super) fn finish(
     outputs: &mut [u32],
     requantize: impl Fn(i32, i32) -> u8,
 ) -> Option<()> {
-    if !layer.hidden {
+    if !layer.gives_codes {
         return finish_last(layer, sums, outputs);
     }
     let codes: &mut [u8] = view_mut(outputs).get_mut(..layer.outputs)?;

@@ -7,9 +7,10 @@
 use core::arch::asm;
 
 use super::unroll::unroll;
-use super::{LIST_ENTRIES, portable};
-use crate::image::IntegerLayer;
-use crate::scorer::{view, view_mut};
+use super::portable;
+use super::scratch::LIST_ENTRIES;
+use crate::kernel::layer::IntegerLayer;
+use crate::view::{view, view_mut};
 
 /// Outputs in a block: one register each.
 const BLOCK: usize = 16;

@@ -3,7 +3,7 @@
 use super::{Error, Layers, Tail};
 use crate::Image;
 use crate::frame::{CRC, Frame};
-use crate::scorer::view;
+use crate::view::view;
 
 const FRAME: Frame = Frame { magic: *b"EMBO", version: 1 };
 const FIELDS: usize = 5;

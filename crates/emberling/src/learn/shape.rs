@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::image::FloatLayer;
-use crate::{Error, kernel};
+use crate::Error;
+use crate::kernel::layer::FloatLayer;
+use crate::kernel::scratch::list_words;
 
 /// The widths of some f32 layers. A ReLU follows every one but the last.
 ///
@@ -66,8 +67,8 @@ impl Shape {
         while let Some((inputs, outputs)) = self.layer(index) {
             sizes.parameters = sizes.parameters.saturating_add((inputs + 1) * outputs);
             sizes.units += outputs;
-            if kernel::list_words(inputs) > sizes.list {
-                sizes.list = kernel::list_words(inputs);
+            if list_words(inputs) > sizes.list {
+                sizes.list = list_words(inputs);
             }
             index += 1;
         }
@@ -91,9 +92,9 @@ impl Shape {
             let weights = parameters.split_off(..width * outputs).ok_or(Error::MalformedImage)?;
             let biases = parameters.split_off(..outputs).ok_or(Error::MalformedImage)?;
             let sums = activations.split_off_mut(..outputs).ok_or(Error::MalformedImage)?;
-            let hidden = self.layer(index + 1).is_some();
-            let layer = FloatLayer { inputs: width, outputs, hidden, origins: &[], biases, norms: &[], weights };
-            kernel::float(&layer, last.unwrap_or(inputs), sums, list)?;
+            let relu = self.layer(index + 1).is_some();
+            let layer = FloatLayer { inputs: width, outputs, relu, origins: &[], biases, norms: &[], weights };
+            layer.run(last.unwrap_or(inputs), sums, list)?;
             last = Some(&*sums);
         }
         last.ok_or(Error::NoSuchLayer)

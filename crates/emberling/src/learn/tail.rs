@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::random::normal;
 use super::{Label, Loss, Shape};
-use crate::scorer::{view, view_mut};
+use crate::node::Activation;
+use crate::plan::Quantization;
+use crate::view::{view, view_mut};
 use crate::{Error, Flags, Head, Image, Precision, Scorer, Value};
 
 /// Which layers learn.
@@ -12,7 +14,7 @@ use crate::{Error, Flags, Head, Image, Precision, Scorer, Value};
 pub enum Layers {
     /// The last so many.
     Last(u8),
-    /// Every one.
+    /// Every dense layer at the end of the graph.
     All,
 }
 
@@ -41,14 +43,27 @@ impl<'a> Tail<'a> {
     /// [`Layers`](super::Error::Layers) if those are none or too many, and [`NoTask`](super::Error::NoTask) for raw
     /// outputs.
     pub fn new(image: &Image<'a>, layers: Layers) -> Result<Self, super::Error> {
+        // Only the dense layers at the end of the graph can learn, with a ReLU after each but the last.
+        let (mut nodes, mut fixed, mut was_relu) = (0_usize, 0, true);
+        for node in image.nodes() {
+            fixed = if !node.is_dense() {
+                nodes + 1
+            } else if was_relu {
+                fixed
+            } else {
+                nodes
+            };
+            (nodes, was_relu) = (nodes + 1, node.activation() == Activation::Relu);
+        }
         let frozen = match layers {
-            Layers::All => 0,
-            Layers::Last(count) => image.layers().count().checked_sub(count.into()).ok_or(super::Error::Layers)?,
+            Layers::All => Some(fixed),
+            Layers::Last(count) => nodes.checked_sub(count.into()),
         };
+        let frozen = frozen.filter(|&frozen| frozen >= fixed && !was_relu).ok_or(super::Error::Layers)?;
         let (mut widths, mut count) = ([0; Shape::MAX_LAYERS + 1], 0);
-        for layer in image.layers().skip(frozen) {
+        for node in image.nodes().skip(frozen) {
             let pair = widths.get_mut(count..).and_then(<[usize]>::first_chunk_mut).ok_or(super::Error::Layers)?;
-            (*pair, count) = ([layer.inputs(), layer.outputs()], count + 1);
+            (*pair, count) = ([node.inputs(), node.outputs()], count + 1);
         }
         let shape = widths.get(..count + 1).and_then(Shape::new).ok_or(super::Error::Layers)?;
         match image.head() {
@@ -185,13 +200,13 @@ impl<'a> Tail<'a> {
     pub fn expand(&self, row: &[u8], inputs: &mut [f32]) {
         if self.image.precision() == Precision::F32 {
             inputs.iter_mut().zip(row.as_chunks().0).for_each(|(input, bytes)| *input = f32::from_le_bytes(*bytes));
-        } else if let Some(last) = self.frozen.checked_sub(1) {
-            let steps = self.image.steps(last).unwrap_or_default();
-            inputs.iter_mut().zip(row).zip(steps).for_each(|((input, &code), step)| *input = f32::from(code) * step);
         } else {
-            for ((input, &code), coding) in inputs.iter_mut().zip(row).zip(self.image.plan().codings()) {
-                *input = coding.offset + coding.step * f32::from(code);
-            }
+            let mut places = inputs.iter_mut().zip(row);
+            self.image.quantizations(self.frozen).for_each(|Quantization { scale, offset }| {
+                if let Some((input, &code)) = places.next() {
+                    *input = offset + scale * f32::from(code);
+                }
+            });
         }
     }
 

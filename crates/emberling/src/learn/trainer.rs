@@ -6,7 +6,7 @@ use super::backward::{self, Delta};
 use super::random::mix;
 use super::root::square_root;
 use super::{Error, Label, Loss, Settings, Shape};
-use crate::scorer::{view, view_mut};
+use crate::view::{view, view_mut};
 
 /// The most that the largest activation, the largest delta and the rate may multiply to, each counted as at least 1.
 /// No sound run comes near it, and below it no update can overflow a weight, a gradient or a moment.

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::{entry, word};
+use super::entry::{entry, word};
 
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,20 +43,19 @@ impl Column {
     }
 
     pub(super) fn decode(bytes: &[u8; Self::BYTES]) -> Option<Self> {
-        let ((kind, size), fill) = (Self::kind_and_size(bytes), f32::from_bits(word(bytes, 1)));
-        Some(Self { kind: kind?, size, fill, text_start: word(bytes, 2), text_end: word(bytes, 3) })
+        let (kind, size) = Self::kind_and_size(bytes);
+        let kind = *[Kind::Number, Kind::Date, Kind::Category, Kind::Bytes].get(usize::from(kind))?;
+        Some(Self { kind, size, fill: Self::fill(bytes), text_start: word(bytes, 2), text_end: word(bytes, 3) })
     }
 
     #[inline(always)]
-    pub(super) fn kind_and_size(bytes: &[u8; Self::BYTES]) -> (Option<Kind>, u16) {
-        let kind = match word(bytes, 0) as u16 {
-            0 => Some(Kind::Number),
-            1 => Some(Kind::Date),
-            2 => Some(Kind::Category),
-            3 => Some(Kind::Bytes),
-            _ => None,
-        };
-        (kind, (word(bytes, 0) >> 16) as u16)
+    pub(super) fn kind_and_size(bytes: &[u8; Self::BYTES]) -> (u16, u16) {
+        (word(bytes, 0) as u16, (word(bytes, 0) >> 16) as u16)
+    }
+
+    #[inline(always)]
+    pub(super) fn fill(bytes: &[u8; Self::BYTES]) -> f32 {
+        f32::from_bits(word(bytes, 1))
     }
 
     pub(super) fn text(&self) -> Range<usize> {

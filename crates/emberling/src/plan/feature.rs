@@ -1,16 +1,17 @@
 //! The network's inputs: clipping, scaling and 8-bit codes.
 
-use super::{entry, order, word};
+use super::entry::{entry, word};
+use super::order;
 
-/// How an input's 8-bit code relates to its standardized value: `value = offset + step * code`.
+/// What an 8-bit code stands for: `value = offset + scale * code`. So its zero point, `-offset / scale`, need not be whole.
 ///
-/// The exporter folds both into the first layer, so that the device multiplies plain codes and can skip the zeros.
+/// The exporter folds both into the layer that reads the code, so that the device multiplies plain codes and skips zeros.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Coding {
-    /// The standardized value of code 0.
-    pub offset: f32,
+pub struct Quantization {
     /// What one more in the code adds. It may be negative.
-    pub step: f32,
+    pub scale: f32,
+    /// The value of code 0.
+    pub offset: f32,
 }
 
 /// One network input, taken from a slot.
@@ -50,7 +51,7 @@ impl Feature {
         Self { slot, low: float(1), high: float(2), mean: float(3), scale: float(4), origin: float(5), gain: float(6) }
     }
 
-    pub(super) fn is_sound(&self) -> bool {
+    pub(super) fn is_valid(&self) -> bool {
         let numbers = [self.low, self.high, self.mean, self.scale, self.origin, self.gain];
         numbers.iter().all(|number| number.is_finite())
             && order::is_within(self.origin, self.low, self.high)
@@ -81,8 +82,8 @@ impl Feature {
         (((value - self.origin) * self.gain + 0.5) as u32).min(255) as u8
     }
 
-    pub(super) fn coding(&self) -> Coding {
-        Coding { offset: self.standardize(self.origin), step: self.scale / self.gain }
+    pub(super) fn quantization(&self) -> Quantization {
+        Quantization { offset: self.standardize(self.origin), scale: self.scale / self.gain }
     }
 }
 
@@ -120,8 +121,8 @@ impl Vector {
         (f32::from(byte) - self.mean) * self.scale
     }
 
-    pub(super) fn coding(&self) -> Coding {
-        Coding { offset: self.standardize(0), step: self.scale }
+    pub(super) fn quantization(&self) -> Quantization {
+        Quantization { offset: self.standardize(0), scale: self.scale }
     }
 }
 
@@ -130,17 +131,11 @@ pub(super) trait Input: Sized {
     /// The input for a feature's origin, if that is the same for all features.
     const ORIGIN: Option<Self>;
 
-    fn from_byte(vector: &Vector, byte: u8) -> Self;
     fn from_number(feature: &Feature, clipped: f32) -> Self;
 }
 
 impl Input for u8 {
     const ORIGIN: Option<Self> = Some(0);
-
-    #[inline(always)]
-    fn from_byte(_: &Vector, byte: u8) -> Self {
-        byte
-    }
 
     #[inline(always)]
     fn from_number(feature: &Feature, clipped: f32) -> Self {
@@ -152,34 +147,29 @@ impl Input for f32 {
     const ORIGIN: Option<Self> = None;
 
     #[inline(always)]
-    fn from_byte(vector: &Vector, byte: u8) -> Self {
-        vector.standardize(byte)
-    }
-
-    #[inline(always)]
     fn from_number(feature: &Feature, clipped: f32) -> Self {
         feature.standardize(clipped)
     }
 }
 
-/// Writes one input for each entry, and returns the first that was clipped.
-#[inline(never)]
+/// Writes one input for each entry, and notes the first that was clipped.
+#[inline(always)]
 pub(super) fn write_features<T: Input>(
-    entries: &[[u8; Feature::BYTES]],
+    entries: &[u8],
     slots: &[f32],
     inputs: &mut [T],
-) -> Option<u16> {
-    let mut first_clipped = None;
-    for (index, (entry, input)) in entries.iter().zip(inputs).enumerate() {
+    first_clipped: &mut Option<u16>,
+) -> Option<()> {
+    for (index, (entry, input)) in entries.as_chunks::<{ Feature::BYTES }>().0.iter().zip(inputs).enumerate() {
         let value = *slots.get(usize::from(word(entry, 0) as u16))?;
         *input = match T::ORIGIN {
             // About half of all values are their origin, which spares decoding, clipping and arithmetic.
             Some(origin) if value.to_bits() == word(entry, 5) => origin,
             _ => {
                 let feature = Feature::decode(entry);
-                T::from_number(&feature, feature.clip(value, index, &mut first_clipped))
+                T::from_number(&feature, feature.clip(value, index, first_clipped))
             }
         };
     }
-    first_clipped
+    Some(())
 }

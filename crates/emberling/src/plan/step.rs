@@ -2,7 +2,8 @@
 //!
 //! Every operator is exact or correctly rounded in IEEE 754, so all cores give the same bits, with or without an FPU.
 
-use super::{entry, order, word};
+use super::entry::{entry, word};
+use super::order;
 
 /// What a step computes from its two operands. A comparison gives 1 or 0, and 0 if either side is NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -138,7 +139,7 @@ impl Step {
 }
 
 /// Fills the slots from `first` on, one for each entry.
-#[inline(never)]
+#[inline(always)]
 pub(super) fn apply_steps(entries: &[[u8; Step::BYTES]], first: usize, slots: &mut [f32]) -> Option<()> {
     for (slot, entry) in (first..).zip(entries) {
         *slots.get_mut(slot)? = Step::decode(entry)?.apply(slots)?;

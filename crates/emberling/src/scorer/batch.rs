@@ -2,12 +2,19 @@
 
 use core::num::NonZeroUsize;
 
-use super::{Memory, Score, Scorer, view, view_mut};
-use crate::{Error, Flags, Image, Precision, Value, kernel};
+use super::score::Score;
+use super::single::Scorer;
+use crate::error::Error;
+use crate::image::{Description, Image, Node};
+use crate::operator::kernel::Buffers;
+use crate::plan::Plan;
+use crate::plan::stages::{Element, Pass};
+use crate::record::{Flags, Value};
+use crate::view::{view, view_mut};
 
 /// Scores up to [`BatchScorer::ROWS`] records at a time, with the same bits as a [`Scorer`].
 ///
-/// Rows go through the network a layer at a time, so they share its weights in the cache, and on x86-64 in registers too.
+/// Rows go through the network a node at a time, so they share its weights in the cache, and on x86-64 in registers too.
 /// That pays on a computer. A microcontroller gains nothing for the memory.
 ///
 /// ```
@@ -24,10 +31,11 @@ use crate::{Error, Flags, Image, Precision, Value, kernel};
 /// }
 /// ```
 pub struct BatchScorer<'a> {
+    /// It runs the feature plan, in an arena of its own.
     scorer: Scorer<'a>,
-    /// As a scorer's, with a part of `stride` words for each row.
-    even: &'a mut [u32],
-    odd: &'a mut [u32],
+    description: Description<'a>,
+    /// An arena of `stride` words for each row. One more is the scratch memory of all, which so stays in the cache.
+    arenas: &'a mut [u32],
     stride: NonZeroUsize,
     flags: [Flags; BatchScorer::ROWS],
     rows: usize,
@@ -37,10 +45,14 @@ impl<'a> BatchScorer<'a> {
     /// The most rows that wait for [`BatchScorer::score`].
     pub const ROWS: usize = 32;
 
+    /// An odd number of cache lines, so that the rows do not compete for the same few sets of the cache.
+    fn stride(image: &Image) -> usize {
+        16 * (image.header.arena_words().div_ceil(16) | 1)
+    }
+
     /// The size of the buffer that it needs, at any alignment.
     pub fn ram_bytes(image: &Image) -> usize {
-        let one = Memory::of(image, &image.plan(), image.layout());
-        one.bytes() + one.for_rows(Self::ROWS).bytes()
+        image.ram_bytes() + 4 * (Self::ROWS + 1) * Self::stride(image) + 3
     }
 
     /// Prepares to score. `buffer` holds at least [`BatchScorer::ram_bytes`], at any alignment and with any contents.
@@ -49,13 +61,13 @@ impl<'a> BatchScorer<'a> {
     ///
     /// As for [`Scorer::new`].
     pub fn new(image: &Image<'a>, buffer: &'a mut [u8]) -> Result<Self, Error> {
-        let (one, needed) = (Memory::of(image, &image.plan(), image.layout()), Self::ram_bytes(image));
+        let needed = Self::ram_bytes(image);
         let too_small = Error::BufferTooSmall { needed: needed as u32, given: buffer.len() as u32 };
-        let parts = buffer.get_mut(..needed).and_then(|buffer| buffer.split_at_mut_checked(one.bytes()));
+        let parts = buffer.get_mut(..needed).and_then(|buffer| buffer.split_at_mut_checked(image.ram_bytes()));
         let (own, rows) = parts.ok_or(too_small)?;
-        let (scorer, [even, odd, _]) = (Scorer::new(image, own)?, one.for_rows(Self::ROWS).divide(rows)?);
-        let stride = NonZeroUsize::new(even.len() / Self::ROWS).ok_or(Error::MalformedImage)?;
-        Ok(Self { scorer, even, odd, stride, flags: Default::default(), rows: 0 })
+        let (scorer, (_, arenas, _)) = (Scorer::new(image, own)?, bytemuck::pod_align_to_mut(rows));
+        let stride = NonZeroUsize::new(Self::stride(image)).ok_or(Error::MalformedImage)?;
+        Ok(Self { scorer, description: image.description(), arenas, stride, flags: Default::default(), rows: 0 })
     }
 
     /// Whether the rows must be scored before another is added.
@@ -69,11 +81,11 @@ impl<'a> BatchScorer<'a> {
     ///
     /// [`Error::BatchFull`], and [`Error::ColumnCount`], [`Error::WrongKind`] or [`Error::NotFinite`] for the record.
     pub fn push(&mut self, record: &[Value]) -> Result<(), Error> {
-        let row = self.even.chunks_mut(self.stride.get()).nth(self.rows).ok_or(Error::BatchFull)?;
-        let Scorer { plan, precision, inputs, work, .. } = &mut self.scorer;
-        let flags = super::prepare(plan, *precision, *inputs, record, work, row)?;
-        self.advance(flags);
-        Ok(())
+        self.add(|Scorer { image, arena, element, .. }, plan, inputs| {
+            let mut pass =
+                Pass { plan, record, slots: view_mut(arena), inputs, element: *element, flags: Flags::default() };
+            pass.run(&image.operators.stages, record).map(|()| pass.flags).map_err(|fault| fault.explain(record.len()))
+        })
     }
 
     /// Adds the 8-bit inputs of an integer network, as [`Plan::encode`](crate::Plan::encode) writes them.
@@ -82,18 +94,22 @@ impl<'a> BatchScorer<'a> {
     ///
     /// [`Error::BatchFull`], [`Error::WrongPrecision`] or [`Error::FeatureCount`].
     pub fn push_codes(&mut self, codes: &[u8]) -> Result<(), Error> {
-        self.scorer.check_input(self.scorer.precision != Precision::F32, codes.len())?;
-        let row = self.even.chunks_mut(self.stride.get()).nth(self.rows).ok_or(Error::BatchFull)?;
-        view_mut(row).get_mut(..codes.len()).ok_or(Error::MalformedImage)?.copy_from_slice(codes);
-        self.advance(Flags::default());
-        Ok(())
+        self.scorer.check_input(Element::Code, codes.len())?;
+        self.add(|_, _, inputs| {
+            inputs.get_mut(..codes.len()).ok_or(Error::MalformedImage)?.copy_from_slice(codes);
+            Ok(Flags::default())
+        })
     }
 
-    fn advance(&mut self, flags: Flags) {
-        if let Some(slot) = self.flags.get_mut(self.rows) {
-            *slot = flags;
-            self.rows += 1;
-        }
+    /// Adds a row, whose inputs `write` fills in.
+    #[inline(always)]
+    fn add(&mut self, write: impl FnOnce(&mut Scorer, &Plan, &mut [u8]) -> Result<Flags, Error>) -> Result<(), Error> {
+        let flags = self.flags.get_mut(self.rows).ok_or(Error::BatchFull)?;
+        let arena = self.arenas.chunks_mut(self.stride.get()).nth(self.rows).unwrap_or_default();
+        let inputs = view_mut(arena.get_mut(..self.scorer.input_words()).ok_or(Error::MalformedImage)?);
+        *flags = write(&mut self.scorer, &self.description.plan, inputs)?;
+        self.rows += 1;
+        Ok(())
     }
 
     /// Scores the rows in the order that they were added, and leaves none waiting.
@@ -102,32 +118,22 @@ impl<'a> BatchScorer<'a> {
     ///
     /// [`Error::FeatureNotFinite`] if a feature of an f32 model overflows. All the rows are then dropped.
     pub fn score(&mut self) -> Result<impl ExactSizeIterator<Item = Score<'_>>, Error> {
-        let Self { scorer, stride, .. } = self;
-        let words = core::mem::take(&mut self.rows) * stride.get();
-        let sides = self.even.get_mut(..words).zip(self.odd.get_mut(..words));
-        let ((mut from, mut to), mut width) = (sides.ok_or(Error::MalformedImage)?, 0);
-        for layer in scorer.layers.clone() {
-            width = layer.outputs();
-            if scorer.precision == Precision::F32 {
-                let layer = layer.float().ok_or(Error::MalformedImage)?;
-                for (from, to) in from.chunks(stride.get()).zip(to.chunks_mut(stride.get())) {
-                    kernel::float(&layer, view(from), view_mut(to), scorer.work)?;
-                }
-            } else {
-                kernel::integer_rows(
-                    scorer.layout.supported(),
-                    scorer.precision,
-                    &layer,
-                    from,
-                    to,
-                    *stride,
-                    scorer.work,
-                )
-                .ok_or(Error::MalformedImage)?;
+        let (image, rows, stride) = (self.scorer.image, core::mem::take(&mut self.rows), self.stride.get());
+        let (words, mut logits) = (&mut *self.arenas, 0..0);
+        for node in image.nodes() {
+            let [input, output, _] = node.offsets();
+            let together = words.get_mut(..rows * stride).and_then(|words| node.run_together(words, stride));
+            for row in together.ok_or(Error::MalformedImage)?..rows {
+                let offsets = [input + row * stride, output + row * stride, Self::ROWS * stride];
+                let Node { header, layout, constants } =
+                    Node::new(node.signature(), offsets, node.layout, node.constants);
+                let kernel = image.operators.kernel(&header).ok_or(Error::UnknownKernel)?;
+                kernel(&header, constants, &mut Buffers::of(&header, words, layout).ok_or(Error::MalformedImage)?)?;
             }
-            (from, to) = (to, from);
+            logits = Node::output_bytes(&node.header);
         }
-        let (head, rows) = (scorer.head, view::<_, f32>(from).chunks(stride.get()).zip(&self.flags));
-        Ok(rows.map(move |(logits, &flags)| Score::new(head, logits.get(..width).unwrap_or_default(), flags)))
+        let (head, rows) = (self.description.head(), words.chunks(stride).take(rows).zip(&self.flags));
+        let logits = move |arena| view(view::<u32, u8>(arena).get(logits.clone()).unwrap_or_default());
+        Ok(rows.map(move |(arena, &flags)| Score::new(head, logits(arena), flags)))
     }
 }

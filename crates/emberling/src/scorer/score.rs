@@ -1,6 +1,8 @@
 //! The result of scoring one record.
 
-use crate::{Flags, Head};
+use crate::head::Head;
+use crate::image::NamedHead;
+use crate::record::Flags;
 
 /// What the model says about a record.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,7 +18,12 @@ impl<'a> Score<'a> {
         Self { logits, flags, head }
     }
 
-    /// The outputs of the last layer.
+    /// What it says about one of the model's [heads](crate::Image::heads).
+    pub fn of(&self, named: &NamedHead) -> Self {
+        Self { logits: self.logits.get(named.outputs.clone()).unwrap_or_default(), head: named.head, ..*self }
+    }
+
+    /// The network's outputs.
     pub const fn logits(&self) -> &'a [f32] {
         self.logits
     }

@@ -130,6 +130,9 @@ impl fmt::Display for Report {
         let whole = bench.runtime_bytes.map(|bytes| format!(", {bytes} for the whole runtime")).unwrap_or_default();
         writeln!(f, "\nCode   {} bytes for the network{whole}", bench.code_bytes)?;
         writeln!(f, "Image  {} bytes", bench.image_bytes)?;
+        if let Some(bytes) = bench.firmware_bytes {
+            writeln!(f, "Flash  {bytes} bytes for the least program that scores a raw record, with the image")?;
+        }
         let rest = bench.ram_bytes - bench.arena_bytes;
         writeln!(f, "RAM    {} bytes: {} of arena, {rest} of stack and state\n", bench.ram_bytes, bench.arena_bytes)?;
         f.write_str(match bench.cycles {

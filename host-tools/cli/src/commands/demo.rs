@@ -13,7 +13,7 @@ use super::{bench, train, verify};
 use crate::arguments::destination::contents;
 use crate::arguments::model::PrecisionArgs;
 use crate::arguments::source::SourceArgs;
-use crate::factory::dated;
+use crate::factory::ProductArgs;
 use crate::output::{Output, note};
 use crate::training::folder::RunFolder;
 
@@ -59,7 +59,8 @@ pub fn run(args: Args) -> Result<()> {
 
     note(format_args!("2. Export it for {BOARD}"));
     let (model, precision) = (Model::load(folder.checkpoint())?, PrecisionArgs::default());
-    let (image, path) = (dated(precision.image_to_ship(&model, BOARD.layout())?)?, folder.image());
+    let (image, path) =
+        (ProductArgs::default().factory_image(precision.image_to_ship(&model, BOARD.layout())?)?, folder.image());
     image.save(&path)?;
     args.output.section(format_args!("Wrote {} bytes to {}", image.bytes().len(), path.display()))?;
 

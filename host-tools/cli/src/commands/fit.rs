@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use crate::arguments::board;
 use crate::arguments::source::SourceArgs;
-use crate::factory::{dated, stated_date};
+use crate::factory::{ProductArgs, stated_date};
 use crate::output::{Output, note};
 use crate::training::folder::RunFolder;
 use crate::training::interruption::Interruption;
@@ -96,7 +96,7 @@ pub fn run(args: Args) -> Result<()> {
         run,
         &summary,
         review::search_report(&fitted, &summary.findings)?,
-        Some(dated(image.clone())?.bytes()),
+        Some(ProductArgs::default().factory_image(image.clone())?.bytes()),
     )?;
     let path = folder.image();
 

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::arguments::destination::Destination;
 use crate::arguments::model::ModelArgs;
-use crate::factory::dated;
+use crate::factory::ProductArgs;
 use crate::output::{Output, note};
 
 #[derive(clap::Args)]
@@ -37,6 +37,8 @@ pub struct Args {
     button: bool,
     #[command(flatten)]
     permissions: PermissionArgs,
+    #[command(flatten)]
+    product: ProductArgs,
     #[command(flatten)]
     output: Output,
 }
@@ -74,7 +76,7 @@ pub fn run(args: Args) -> Result<()> {
             bail!("{missing}; or add `--out {file}`, and copy that file to the board's USB drive");
         }
     }
-    let image = dated(args.model.precision.image_to_ship(&args.model.load()?, board.layout())?)?;
+    let image = args.product.factory_image(args.model.precision.image_to_ship(&args.model.load()?, board.layout())?)?;
     let (options, key) = args.permissions.options()?;
     // After the key is there, as it may be what --out names.
     args.out.iter().try_for_each(|path| destination(path)?.check(path))?;

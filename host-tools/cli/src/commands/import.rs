@@ -112,6 +112,7 @@ pub fn run(args: Args) -> Result<()> {
         (checkpoint.provenance.recipe, name) = (recipe.to_toml(&[])?, recipe.name);
     }
     let folder = RunFolder::create(args.out.clone(), &name)?;
+    checkpoint.product = emberling_model::product_number(&name);
     folder.write_imported(&checkpoint, args.recipe_path().as_deref())?;
     let summary = Summary {
         checkpoint: folder.checkpoint().display().to_string(),
@@ -119,7 +120,7 @@ pub fn run(args: Args) -> Result<()> {
         parameters: checkpoint.network.parameters(),
         rows,
         precision: checkpoint.default_precision(),
-        labels: checkpoint.labels,
+        labels: checkpoint.labels().to_vec(),
         metrics,
         int8_error,
         quality: checkpoint.quality,

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::flash::PermissionArgs;
 use crate::arguments::model::PrecisionArgs;
-use crate::factory::dated;
+use crate::factory::ProductArgs;
 use crate::output::Output;
 
 #[derive(clap::Args)]
@@ -33,13 +33,16 @@ pub struct Args {
     #[command(flatten)]
     permissions: PermissionArgs,
     #[command(flatten)]
+    product: ProductArgs,
+    #[command(flatten)]
     output: Output,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let platform = args.board.map_or_else(|| Platform::target(&args.target.unwrap_or_default()), Platform::board)?;
     Project::check_folder(&args.folder)?;
-    let image = dated(args.precision.image_to_ship(&Model::load(&args.model)?, platform.layout())?)?;
+    let image =
+        args.product.factory_image(args.precision.image_to_ship(&Model::load(&args.model)?, platform.layout())?)?;
     let (options, key) = match args.board {
         Some(_) => args.permissions.options().map(|(options, key)| (options, Some(key)))?,
         None => (Options::default(), None),

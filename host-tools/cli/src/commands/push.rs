@@ -4,15 +4,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use emberling::Image;
+use emberling::operator::Operator;
 use emberling_deploy::{Error, SigningKey, is_ahead_of_clock, next_counter};
 use emberling_firmware::Options;
-use emberling_model::Model;
+use emberling_model::{Model, product_of};
 use indicatif::{ProgressBar, ProgressFinish};
 use serde_json::json;
 
 use crate::arguments::board::BoardArgs;
 use crate::arguments::destination::Destination;
 use crate::arguments::model::ModelArgs;
+use crate::factory::ProductArgs;
 use crate::output::{Output, note};
 
 #[derive(clap::Args)]
@@ -40,6 +42,8 @@ pub struct Args {
     #[arg(long, value_name = "OLD", conflicts_with = "port")]
     factory: Option<PathBuf>,
     #[command(flatten)]
+    product: ProductArgs,
+    #[command(flatten)]
     output: Output,
 }
 
@@ -53,8 +57,8 @@ pub fn run(args: Args) -> Result<()> {
         _ if args.as_is => bail!("--as-is takes an image, and {} is a checkpoint", args.model.model.display()),
         _ => (args.model.precision.image_to_ship(&model, layout)?, true),
     };
-    if args.counter.is_some() && !to_sign {
-        bail!("{} is signed already; add --resign to give it another counter", args.model.model.display());
+    if (args.counter.is_some() || args.product.number().is_some()) && !to_sign {
+        bail!("{} is signed already; add --resign to give it another counter or product", args.model.model.display());
     }
     let is_throwaway = emulated && !(to_sign && args.save.is_some());
     let key = (to_sign || emulated).then(|| args.key(is_throwaway)).transpose()?;
@@ -64,7 +68,7 @@ pub fn run(args: Args) -> Result<()> {
         .as_ref()
         .map_or_else(|| update.repacked(layout), |old| Model::load(old)?.image_for(None, layout))?;
     if args.factory.is_none() {
-        factory.sign(0, |_| [0; 64]);
+        factory = factory.for_product(args.product.number().unwrap_or_else(|| product_of(&factory.image())))?;
     }
     let public_key = key.as_ref().map(SigningKey::public);
     let mut device = args.board.connect_with(&factory.image(), &Options { public_key, ..Options::default() })?;
@@ -73,10 +77,23 @@ pub fn run(args: Args) -> Result<()> {
         if device.info().public_key.is_some_and(|trusted| trusted != key.public()) {
             bail!("the board accepts only images signed with another key; name that one with --key");
         }
+        let (named, own) = (args.product.number(), device.info().product);
+        ensure!(
+            named.zip(own).is_none_or(|(named, own)| named == own),
+            "the board is of another product than --product names"
+        );
+        update = update.for_product(named.or(own).unwrap_or_else(|| product_of(&update.image())))?;
         update = key.sign(&update, counter_to_sign(args.counter, device.info().counter)?);
     } else if !args.as_is {
         check_signed_counter(update.image().counter(), device.info().counter)?;
     }
+    let missing =
+        Vec::from_iter(update.image().operators().without(device.info().operators).iter().map(Operator::name));
+    ensure!(
+        missing.is_empty() || args.as_is,
+        "the board's firmware was built without the operators {}; flash it with this model",
+        missing.join(", ")
+    );
     let progress = ProgressBar::new(update.bytes().len() as u64).with_finish(ProgressFinish::AndClear);
     match device.push(update.bytes(), |sent| progress.set_position(sent as u64)) {
         Err(refusal @ Error::Refused(_)) => bail!("{refusal}. The board keeps its old model"),

@@ -63,7 +63,7 @@ impl Summary {
                 Stop::Diverged => "divergence",
             },
             train_seconds: trained.seconds,
-            classes: checkpoint.labels.clone(),
+            classes: checkpoint.labels().to_vec(),
             precision: run.precision,
             test: run.metrics.clone(),
             baseline: run.baseline.clone(),

@@ -3,7 +3,7 @@
 use emberling::learn::{Layers, Overlay, Tail};
 use emberling::{Head, Image, Score, Scorer, Value};
 use emberling_device::learn;
-use emberling_model::Network;
+use emberling_model::Graph;
 
 use crate::{Error, Scored};
 
@@ -63,11 +63,12 @@ impl<'a> Served<'a> {
     }
 
     /// Its layers in f32: the image's body, dequantized, and then the learned ones.
-    pub fn network(&self) -> Result<Network, Error> {
-        let mut network = Network::from_image(&self.image)?;
+    pub fn network(&self) -> Result<Graph, Error> {
+        let mut network = Graph::from_image(&self.image)?;
         let Some((tail, parameters)) = &self.learned else { return Ok(network) };
         let mut parameters = parameters.iter();
-        for layer in &mut network.layers[tail.frozen()..] {
+        let frozen = network.dense().count() - tail.shape().layers().count();
+        for layer in network.dense_mut().skip(frozen) {
             for input in 0..layer.inputs {
                 let column = layer.weights.iter_mut().skip(input).step_by(layer.inputs);
                 column.zip(&mut parameters).for_each(|(weight, learned)| *weight = *learned);

@@ -12,7 +12,7 @@ use emberling::{Plan, Precision};
 use emberling_device::learn::{Learning, Progress};
 use emberling_device::sim::{Pin, Pipe, Power};
 use emberling_device::{Config, Flash, Parts, Server, memory_bytes};
-use emberling_model::{Calibration, Checkpoint, ImageBytes, Layer, Network};
+use emberling_model::{Calibration, Checkpoint, Dense, Graph, ImageBytes};
 
 use crate::examples::{checkpoint, export};
 use feedback::{Buttons, LEARNING};
@@ -40,9 +40,9 @@ fn factory_model() -> ImageBytes {
         Feature { slot: 0, low: 10.0, high: 35.0, mean: 22.0, scale: 0.25, origin: 10.0, gain: 10.0 }.to_bytes();
     let (columns, features) = ([column], [feature]);
     let plan = Plan::new(b"celsius\0", &columns, &[], &[], &features).unwrap();
-    let hidden = Layer { inputs: 1, weights: vec![1.0, -1.0], biases: vec![-1.0, 1.0], norm: None };
-    let head = Layer { inputs: 2, weights: vec![3.0, -3.0], biases: vec![0.0], norm: None };
-    let network = Network { layers: vec![hidden, head] };
+    let hidden = Dense { inputs: 1, weights: vec![1.0, -1.0], biases: vec![-1.0, 1.0], norm: None };
+    let head = Dense { inputs: 2, weights: vec![3.0, -3.0], biases: vec![0.0], norm: None };
+    let network = Graph::perceptron(vec![hidden, head]);
     let calibration = Calibration::measure(&network, &plan, &[-3.0, -1.0, 1.0, 3.0]);
     let (plan, feature_names) = (postcard::to_allocvec(&plan).unwrap(), vec!["celsius".into()]);
     export(&Checkpoint { network, calibration, plan, feature_names, ..checkpoint(0, &[]) }, Precision::Int8)

@@ -32,7 +32,7 @@ fn pin_all<T: Debug + Serialize + Deserialize<'static>>(lines: &str) {
 
 #[test]
 fn requests() {
-    assert_eq!(VERSION, 1);
+    assert_eq!(VERSION, 2);
     pin_all::<Request>(
         "00 01 = Hello { version: 1 }
          01 = Score
@@ -63,7 +63,8 @@ fn replies() {
     pin_all::<Slot>("00 = Factory \n 01 = A \n 02 = B");
     pin_all::<LogFormat>("00 = None \n 01 = Defmt \n 02 = Text");
     pin::<Info>(&format!(
-        "01 02 03 04 01 05 06 07 08 09 01 {} 01 00 01 01 0a 02 01 0b = Info {{ digest: 1, schema_hash: 2, image_bytes: 3, \
+        "01 02 01 0c 0d 03 04 01 05 06 07 08 09 01 {} 01 00 01 01 0a 02 01 0b = Info {{ digest: 1, schema_hash: 2, \
+         product: Some(12), operators: OperatorSet(13), image_bytes: 3, \
          outputs: 4, slot: A, counter: 5, slot_bytes: 6, arena_bytes: 7, request_bytes: 8, reply_bytes: 9, \
          public_key: Some({:?}), allows_pull: true, learns: false, has_learned: true, clock_hertz: Some(10), \
          log_format: Text, sequence: Some(11) }}",
@@ -101,7 +102,8 @@ fn refusals() {
          0e 01 02 = Replayed { image: 1, device: 2 }
          0f = Schema
          10 01 02 = Ram { needed: 1, available: 2 }
-         11 = SelfTest",
+         11 = SelfTest
+         12 = Product",
     );
     pin_all::<RuntimeError>(
         "00 = MalformedPlan
@@ -122,7 +124,8 @@ fn refusals() {
          0f 01 = FeatureNotFinite { feature: 1 }
          10 = NoSuchLayer
          11 = SelfTest
-         12 = BatchFull",
+         12 = BatchFull
+         13 01 = MissingOperators { set: 1 }",
     );
     pin_all::<Layout>(
         "00 = Portable

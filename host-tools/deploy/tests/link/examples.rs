@@ -7,7 +7,7 @@ use emberling::{Expected, Head, Layout, Plan, Precision, Scorer, Value};
 use emberling_deploy::{Device, Error, Scored, SigningKey, Simulated, Transport};
 use emberling_device::Refusal;
 use emberling_device::sim::{Setup, Simulator};
-use emberling_model::{Checkpoint, Export, ImageBytes, Layer, Network};
+use emberling_model::{Checkpoint, Dense, Export, Graph, ImageBytes, NamedHead};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -31,14 +31,17 @@ pub fn checkpoint(seed: u64, hidden: &[usize]) -> Checkpoint {
     let widths = [&[NUMBERS + 1], hidden, &[1]].concat();
     let layer = |&[inputs, outputs]: &[usize; 2]| {
         let weights = numbers(inputs * outputs, (6.0 / inputs as f32).sqrt());
-        Layer { inputs, weights, biases: numbers(outputs, 0.1), norm: None }
+        Dense { inputs, weights, biases: numbers(outputs, 0.1), norm: None }
     };
-    let network = Network { layers: widths.array_windows().map(layer).collect() };
+    let network = Graph::perceptron(widths.array_windows().map(layer));
     Checkpoint {
-        head: Head::Binary { threshold: 0.0, slope: 1.0, offset: 0.0 },
-        target: "fault".into(),
-        labels: vec!["no".into(), "yes".into()],
-        expected: Some(Expected::default()),
+        heads: vec![NamedHead {
+            target: "fault".into(),
+            head: Head::Binary { threshold: 0.0, slope: 1.0, offset: 0.0 },
+            outputs: 1,
+            labels: vec!["no".into(), "yes".into()],
+            expected: Some(Expected::default()),
+        }],
         ..Checkpoint::new(network, &plan, &numbers(64 * plan.width(), 1.5))
     }
 }

@@ -35,7 +35,7 @@ fn each_bad_image_is_refused_with_its_reason_and_the_old_model_stays() {
     let huge = export(&checkpoint(3, &[200, 200]), Precision::Int8);
     let wide = export(&checkpoint(3, &[400]), Precision::Int8);
     let mut relabelled = checkpoint(2, &[48, 32]);
-    relabelled.labels.reverse();
+    relabelled.heads[0].labels.reverse();
     let untested = ImageBytes::from_bytes(&resealed(&new, |bytes| Field::SelfTest.write(bytes, 1))).unwrap();
     let (length, version) = (new.bytes().len() as u32, FRAME.version);
     let cases = [

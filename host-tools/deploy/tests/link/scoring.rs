@@ -67,7 +67,7 @@ fn verify_names_the_first_row_and_layer_that_differ() {
         assert_eq!(verify(&original).unwrap().mismatches, 0);
 
         let mut other_output = original.clone();
-        other_output.network.layers[2].biases[0] += 0.5;
+        other_output.network.dense_mut().nth(2).unwrap().biases[0] += 0.5;
         let found = verify(&other_output).unwrap();
         assert_eq!(
             (found.mismatches, found.first.map(|first| (first.row, first.stage))),
@@ -75,14 +75,14 @@ fn verify_names_the_first_row_and_layer_that_differ() {
         );
 
         let mut other_calibration = original.clone();
-        other_calibration.head = emberling::Head::Binary { threshold: 0.0, slope: 1.0, offset: 0.01 };
+        other_calibration.heads[0].head = emberling::Head::Binary { threshold: 0.0, slope: 1.0, offset: 0.01 };
         assert_eq!(verify(&other_calibration).unwrap().first.unwrap().stage, Stage::Answer);
 
         let another = checkpoint(1, &[16]);
         assert_eq!(verify(&another).unwrap().first.unwrap().stage, Stage::Layer(1));
 
         let mut other_labels = original.clone();
-        other_labels.labels.reverse();
+        other_labels.heads[0].labels.reverse();
         assert!(matches!(verify(&other_labels), Err(Error::OtherSchema)));
     }
 }

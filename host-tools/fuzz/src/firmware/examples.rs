@@ -2,7 +2,7 @@
 
 use emberling::plan::{Column, Feature, Kind, Operand, Operator, Sentinel, Step, Vector};
 use emberling::{Expected, Head, Names, Plan, Value};
-use emberling_model::{BatchNorm, Checkpoint, Layer, Network};
+use emberling_model::{BatchNorm, Checkpoint, Dense, Graph, NamedHead};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -33,21 +33,18 @@ pub fn checkpoint(head: Head, widths: &[usize]) -> Checkpoint {
     for (number, &outputs) in (1..).zip(widths) {
         let [biases, scale, shift, mean, variance] = [-1.0, -1.0, 0.9, -0.1, 0.3].map(|low| numbers(outputs, low));
         let norm = (number < widths.len()).then_some(BatchNorm { scale, shift, mean, variance, epsilon: 1e-5 });
-        layers.push(Layer { inputs, weights: numbers(inputs * outputs, -1.0), biases, norm });
+        layers.push(Dense { inputs, weights: numbers(inputs * outputs, -1.0), biases, norm });
         inputs = outputs;
     }
-    let network = Network { layers };
+    let network = Graph::perceptron(layers);
     let (mut slots, mut rows) = (vec![0.0; plan.slots()], vec![0.0; 30 * plan.width()]);
     for (row, inputs) in rows.chunks_mut(plan.width()).enumerate() {
         plan.standardize(&record(&plan, row), &mut slots, inputs).unwrap();
     }
     let classes = if matches!(head, Head::Regression { .. }) { 0 } else { inputs.max(2) };
-    Checkpoint {
-        head,
-        labels: (0..classes).map(|class| class.to_string()).collect(),
-        expected: Some(Expected::default()),
-        ..Checkpoint::new(network, &plan, &rows)
-    }
+    let labels = (0..classes).map(|class| class.to_string()).collect();
+    let only = NamedHead { head, labels, expected: Some(Expected::default()), ..NamedHead::raw(inputs) };
+    Checkpoint { heads: vec![only], ..Checkpoint::new(network, &plan, &rows) }
 }
 
 /// One of many records for `plan`. The first has missing values.

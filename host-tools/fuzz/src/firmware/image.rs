@@ -1,11 +1,12 @@
 //! Images: whatever opens is scored, repacked and learned on.
 
+use emberling::frame::Frame;
 use emberling::image::{FRAME, Field};
 use emberling::learn::{Label, Layers, Loss, Overlay, Settings, Tail, Trainer, Training};
 use emberling::{BatchScorer, Error, Image, Layout, Precision, Scorer};
 use emberling_deploy::Scored;
 use emberling_deploy::learn::Served;
-use emberling_model::{Export, ImageBytes, Network, WorstCase};
+use emberling_model::{Export, Graph, ImageBytes, WorstCase};
 
 use super::examples::{checkpoints, record};
 use crate::Target;
@@ -14,7 +15,11 @@ use crate::Target;
 pub const IMAGE: Target = Target { seeds, run };
 
 fn seeds() -> Vec<Vec<u8>> {
-    let mut seeds = Vec::new();
+    let version_1: [&[u8]; 2] = [
+        include_bytes!("../../../../tests/formats/image-1/fault.int4.dsp.emb"),
+        include_bytes!("../../../../tests/formats/image-1/fault-unfolded.f32.dsp.emb"),
+    ];
+    let mut seeds = Vec::from(version_1.map(<[u8]>::to_vec));
     for (checkpoint, precision) in checkpoints().iter().flat_map(|each| Precision::ALL.map(|it| (each, it))) {
         let unfolded = precision == Precision::F32;
         for layout in Layout::ALL.into_iter().filter(|&layout| !unfolded || layout == Layout::NATIVE) {
@@ -43,13 +48,11 @@ fn run(input: &[u8]) -> bool {
 pub fn repaired(input: &[u8]) -> Vec<u32> {
     let mut words: Vec<u32> = input.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect();
     let bytes = bytemuck::cast_slice_mut(&mut words);
-    let ram_bytes = Image::trusted(bytes).derive_ram_bytes(Image::trusted(bytes).layout());
-    Field::RamBytes.write(bytes, ram_bytes as u32);
-    let mut buffer = vec![0; ram_bytes];
+    let mut buffer = vec![0; Image::trusted(bytes).ram_bytes().min(Image::MAX_RAM_BYTES)];
     if let Ok(digest) = Scorer::new(&Image::trusted(bytes), &mut buffer).and_then(|mut it| it.self_test_digest()) {
         Field::SelfTest.write(bytes, digest);
     }
-    FRAME.seal(bytes);
+    Frame { version: Field::Version.read(bytes).clamp(1, FRAME.version), ..FRAME }.seal(bytes);
     words
 }
 
@@ -58,7 +61,7 @@ pub fn check(accepted: &ImageBytes, layout: Layout) {
     let image = accepted.image();
     let self_test = Scorer::new(&image, &mut vec![0xa5; image.ram_bytes()]).unwrap().self_test();
     assert!(matches!(self_test, Ok(()) | Err(Error::FeatureNotFinite { .. })), "{self_test:?}");
-    let _ = (WorstCase::of(&image), Network::from_image(&image), format!("{:?}", image.description()));
+    let _ = (WorstCase::of(&image), Graph::from_image(&image), format!("{:?}", image.description()));
     let alone = match scores(&image) {
         Err(Error::FeatureNotFinite { .. }) => return,
         outcome => outcome.unwrap(),
@@ -78,7 +81,7 @@ pub fn check(accepted: &ImageBytes, layout: Layout) {
 }
 
 fn scores(image: &Image) -> Result<Vec<Scored>, Error> {
-    let mut buffer = vec![0xa5; image.derive_ram_bytes(image.layout())];
+    let mut buffer = vec![0xa5; image.ram_bytes().min(Image::MAX_RAM_BYTES)];
     let mut scorer = Scorer::new(image, &mut buffer)?;
     (0..5).map(|row| Ok(scorer.score(&record(&image.plan(), row))?.into())).collect()
 }

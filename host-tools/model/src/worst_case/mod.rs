@@ -7,6 +7,7 @@ mod rates;
 
 use std::fmt;
 
+use emberling::image::Node;
 use emberling::plan::{Kind, Operator};
 use emberling::{Image, Layout, Plan, Precision};
 use rates::{ARMV8, CORTEX_M0, CORTEX_M4, CORTEX_M55, NARROW_M0, NARROW_M4, NARROW_M55, RV32IM};
@@ -45,14 +46,14 @@ pub struct WorstCase {
 impl WorstCase {
     /// For an image on the core that it was exported for, if that core has a cost model.
     pub fn of(image: &Image) -> Option<Self> {
-        Self::on(image, image.layout())
+        Self::on(image, &Vec::from_iter(image.nodes()), image.layout())
     }
 
     /// For the same model, exported for another core.
-    pub(crate) fn on(image: &Image, layout: Layout) -> Option<Self> {
+    pub(crate) fn on(image: &Image, nodes: &[Node], layout: Layout) -> Option<Self> {
         let (core, precision) = (Core::of(layout)?, image.precision());
-        let widths = Vec::from_iter([image.inputs()].into_iter().chain(image.layers().map(|layer| layer.outputs())));
-        let normed = image.layers().filter(|layer| layer.has_norm()).map(|layer| layer.outputs()).sum::<usize>();
+        let widths = Vec::from_iter([image.inputs()].into_iter().chain(nodes.iter().map(Node::outputs)));
+        let normed = nodes.iter().filter(|node| node.has(Node::NORM)).map(Node::outputs).sum::<usize>();
         let layers = core.kernels[precision as usize].forward(&widths, precision, layout);
         let forward = (layers + normed as f64 * 3.0 * core.arithmetic).ceil() as u64;
         Some(Self { unit: core.unit, forward, record: forward + core.plan(&image.plan(), precision).ceil() as u64 })

@@ -1,8 +1,9 @@
 //! Images against the f64 reference.
 
+use emberling::image::Node;
 use emberling::plan::Feature;
 use emberling::{Layout, Precision, Scorer};
-use emberling_model::{Export, Network, round_weights};
+use emberling_model::{Export, Graph, round_weights};
 
 use crate::examples::{Example, record, relative_error};
 
@@ -35,10 +36,10 @@ fn unfolded_batch_norm_matches_the_reference() {
     let example = Example::random(1, &[7, 33, 10, 2], true);
     let export = Export { precision: Precision::F32, unfolded: true, ..Export::default() };
     let image = example.checkpoint.export(&export).unwrap();
-    assert_eq!(image.image().layers().map(|layer| layer.has_norm()).collect::<Vec<_>>(), [true, true, false]);
+    assert_eq!(image.image().nodes().map(|node| node.has(Node::NORM)).collect::<Vec<_>>(), [true, true, false]);
     let exact = example.reference(&example.checkpoint.network);
     assert!(relative_error(&example.scores(&image.image()), &exact) < 2e-6);
-    assert!(relative_error(&example.reference(&Network::from_image(&image.image()).unwrap()), &exact) < 2e-6);
+    assert!(relative_error(&example.reference(&Graph::from_image(&image.image()).unwrap()), &exact) < 2e-6);
 }
 
 #[test]
@@ -46,7 +47,7 @@ fn dequantized_weights_compute_what_the_image_does() {
     for example in examples() {
         for precision in Precision::ALL {
             let image = example.checkpoint.export(&Export { precision, layout: Layout::Dsp, unfolded: false }).unwrap();
-            let dequantized = example.reference(&Network::from_image(&image.image()).unwrap());
+            let dequantized = example.reference(&Graph::from_image(&image.image()).unwrap());
             let error = relative_error(&example.scores(&image.image()), &dequantized);
             // What is left is the rounding of activations.
             assert!(error < 0.02, "{precision}: {error}");
@@ -62,7 +63,7 @@ fn the_last_layer_error_is_that_of_the_runtime() {
             let image = checkpoint.export(&Export { precision, ..Export::default() }).unwrap();
             let measured = relative_error(&example.scores(&image.image()), &example.reference(&checkpoint.network));
             let errors = checkpoint.layer_errors(precision, &features).unwrap();
-            assert_eq!(errors.len(), checkpoint.network.layers.len());
+            assert_eq!(errors.len(), checkpoint.network.nodes.len());
             assert!((errors[errors.len() - 1] / measured - 1.0).abs() < 0.1, "{errors:?} against {measured}");
         }
     }
@@ -82,7 +83,7 @@ fn one_wild_calibration_row_does_not_coarsen_the_codes() {
 #[test]
 fn tiny_weights_beside_a_large_bias_keep_the_bias() {
     let mut example = Example::random(6, &[4, 6, 2], false);
-    let first = &mut example.checkpoint.network.layers[0];
+    let first = example.checkpoint.network.dense_mut().next().unwrap();
     first.weights.iter_mut().for_each(|weight| *weight *= 1e-20);
     first.biases.fill(1e5);
     let example = Example::new(example.checkpoint.network, example.rows);
@@ -94,10 +95,10 @@ fn tiny_weights_beside_a_large_bias_keep_the_bias() {
 #[test]
 fn weights_that_were_rounded_in_training_survive_int4() {
     let mut example = Example::random(7, &[20, 40, 30, 3], false);
-    let steps: Vec<f32> = example.checkpoint.plan().unwrap().codings().map(|coding| coding.step).collect();
-    for (index, layer) in example.checkpoint.network.layers.iter_mut().enumerate() {
+    let scales: Vec<f32> = example.checkpoint.plan().unwrap().quantizations().map(|code| code.scale).collect();
+    for (index, layer) in example.checkpoint.network.dense_mut().enumerate() {
         for row in layer.weights.chunks_mut(layer.inputs) {
-            round_weights(row, if index == 0 { &steps } else { &[] }, Precision::Int4);
+            round_weights(row, if index == 0 { &scales } else { &[] }, Precision::Int4);
         }
     }
     let example = Example::new(example.checkpoint.network, example.rows);
@@ -109,7 +110,7 @@ fn weights_that_were_rounded_in_training_survive_int4() {
 #[test]
 fn units_that_are_zero_together_become_neighbours() {
     let mut example = Example::random(8, &[6, 20, 1], false);
-    let first = &mut example.checkpoint.network.layers[0];
+    let first = example.checkpoint.network.dense_mut().next().unwrap();
     first.weights.copy_within(..60, 60);
     first.biases.copy_within(..10, 10);
     let order = Example::new(example.checkpoint.network, example.rows).checkpoint.calibration.orders.remove(0);

@@ -1,13 +1,13 @@
 //! The portable kernels against plain loops over wide numbers, on every hazard.
 
 use emberling::{Image, Layout, Precision, Scorer, Value};
-use emberling_model::hazards;
+use emberling_fixtures::hazards;
 
 /// The specification of the integer forward pass, reading the portable layout's rows straight from their bytes.
 fn integer_reference(image: &Image, codes: &[u8]) -> Vec<f32> {
     let mut values: Vec<i64> = codes.iter().map(|&code| code.into()).collect();
-    for layer in image.layers() {
-        let layer = layer.integer(image.precision(), Layout::Portable).unwrap();
+    for node in image.nodes() {
+        let layer = node.integer_layer().unwrap();
         let bytes = layer.weights.iter().flat_map(|word| word.to_le_bytes());
         let weights: Vec<i64> = match image.precision() {
             Precision::Int4 => {
@@ -21,28 +21,28 @@ fn integer_reference(image: &Image, codes: &[u8]) -> Vec<f32> {
             sum
         });
         let sums = sums.zip(layer.multipliers);
-        if !layer.hidden {
+        if !layer.gives_codes {
             return sums.map(|(sum, &scale)| sum as f32 * f32::from_bits(scale as u32)).collect();
         }
         values =
             sums.map(|(sum, &multiplier)| (sum * i64::from(multiplier)).div_euclid(1 << 32).clamp(0, 255)).collect();
     }
-    unreachable!("an image ends with a layer that is not hidden")
+    unreachable!("an image ends with a node that gives f32")
 }
 
 /// The f32 forward pass with no skipping. Each operation is exact in f64 or rounds there harmlessly, and is then rounded.
 fn float_reference(image: &Image, codes: &[u8]) -> Vec<f32> {
     let mut values = vec![0.0; codes.len()];
     image.plan().standardize(&[Value::Bytes(codes)], &mut [0.0], &mut values).unwrap();
-    for layer in image.layers() {
-        let layer = layer.float().unwrap();
+    for node in image.nodes() {
+        let layer = node.float_layer().unwrap();
         values.iter_mut().zip(layer.origins).for_each(|(value, origin)| *value -= origin);
         let output = |output: usize| {
             let weights = layer.weights[output..].iter().step_by(layer.outputs);
             let products = values.iter().zip(weights).map(|(&x, &w)| (f64::from(x) * f64::from(w)) as f32);
             let sum = products.fold(layer.biases[output], |sum, product| (f64::from(sum) + f64::from(product)) as f32);
             let sum = layer.norms.get(output).map_or(sum, |[mean, factor, shift]| (sum - mean) * factor + shift);
-            if layer.hidden { sum.max(0.0) } else { sum }
+            if layer.relu { sum.max(0.0) } else { sum }
         };
         values = (0..layer.outputs).map(output).collect();
     }

@@ -1,7 +1,8 @@
 //! Rows that are scored together against rows that are scored alone.
 
 use emberling::{BatchScorer, Error, Layout, Precision, Scorer, Value};
-use emberling_model::{Export, hazards};
+use emberling_fixtures::hazards;
+use emberling_model::Export;
 
 use crate::examples::{Example, record};
 

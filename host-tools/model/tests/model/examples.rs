@@ -2,7 +2,7 @@
 
 use emberling::plan::{Column, Feature, Kind};
 use emberling::{Image, Plan, Scorer, Value};
-use emberling_model::{BatchNorm, Checkpoint, Layer, Network};
+use emberling_model::{BatchNorm, Checkpoint, Dense, Graph};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -48,20 +48,20 @@ impl Example {
                 epsilon: 1e-5,
             });
             let (weights, biases) = (numbers(inputs * outputs, -bound, bound), numbers(outputs, -0.3, 0.3));
-            layers.push(Layer { inputs, weights, biases, norm });
+            layers.push(Dense { inputs, weights, biases, norm });
         }
         let row = |_| numbers(widths[0], -4.0, 10.0).into_iter().map(|value| value.max(0.0)).collect();
-        Self::new(Network { layers }, (0..200).map(row).collect())
+        Self::new(Graph::perceptron(layers), (0..200).map(row).collect())
     }
 
-    pub fn new(network: Network, rows: Vec<Vec<f32>>) -> Self {
+    pub fn new(network: Graph, rows: Vec<Vec<f32>>) -> Self {
         let plan = plan(rows[0].len());
         let checkpoint = Checkpoint::new(network, &Plan::from_bytes(&plan).unwrap(), &standardized(&rows.concat()));
         Self { checkpoint, rows }
     }
 
     /// The outputs of `network` for every row, in f64.
-    pub fn reference(&self, network: &Network) -> Vec<f64> {
+    pub fn reference(&self, network: &Graph) -> Vec<f64> {
         self.rows.iter().flat_map(|row| forward(network, &standardized(row))).collect()
     }
 
@@ -73,9 +73,9 @@ impl Example {
     }
 }
 
-fn forward(network: &Network, features: &[f32]) -> Vec<f64> {
+fn forward(network: &Graph, features: &[f32]) -> Vec<f64> {
     let mut values: Vec<f64> = features.iter().map(|&value| value.into()).collect();
-    for (index, layer) in network.layers.iter().enumerate() {
+    for (index, layer) in network.dense().enumerate() {
         let output = |unit: usize| {
             let at = |numbers: &[f32]| f64::from(numbers[unit]);
             let products = values.iter().zip(&layer.weights[unit * layer.inputs..]).map(|(x, &w)| x * f64::from(w));
@@ -84,7 +84,7 @@ fn forward(network: &Network, features: &[f32]) -> Vec<f64> {
                 let deviation = (at(&norm.variance) + f64::from(norm.epsilon)).sqrt();
                 sum = (sum - at(&norm.mean)) / deviation * at(&norm.scale) + at(&norm.shift);
             }
-            if index + 1 < network.layers.len() { sum.max(0.0) } else { sum }
+            if index + 1 < network.nodes.len() { sum.max(0.0) } else { sum }
         };
         values = (0..layer.outputs()).map(output).collect();
     }

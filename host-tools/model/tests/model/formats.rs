@@ -1,8 +1,12 @@
 //! The worked bytes of `docs/formats.md`. A change that moves any of them needs a new format version.
 
+use emberling::image::Activation;
+use emberling::operator::Operator;
 use emberling::plan::{Column, Feature, Kind, Sentinel};
 use emberling::{Error, Head, Layout, Names, Plan, Precision, Scorer, Value};
-use emberling_model::{Calibration, Checkpoint, Export, ImageBytes, Layer, Network, Origin, Provenance, Spread};
+use emberling_model::{
+    Calibration, Checkpoint, Dense, Export, Graph, ImageBytes, NamedHead, Origin, Provenance, Spread, product_number,
+};
 
 /// The bytes of the specification's block of this name: on each line, what stands between the offset and the note.
 fn specified(name: &str) -> Vec<u8> {
@@ -32,24 +36,28 @@ fn alarm() -> Checkpoint {
     let (columns, features) = (columns.map(|column| column.to_bytes()), features.map(|feature| feature.to_bytes()));
     let plan = Plan::new(b"heat\0door\0shut\0open\0", &columns, &[], &[], &features).unwrap();
     let layers = vec![
-        Layer { inputs: 2, weights: vec![1.0, 1.0, -0.5, -2.0], biases: vec![0.0, 0.5], norm: None },
-        Layer { inputs: 2, weights: vec![2.0, -1.0], biases: vec![-2.0], norm: None },
+        Dense { inputs: 2, weights: vec![1.0, 1.0, -0.5, -2.0], biases: vec![0.0, 0.5], norm: None },
+        Dense { inputs: 2, weights: vec![2.0, -1.0], biases: vec![-2.0], norm: None },
     ];
     let spread = |mean, ceiling| Spread { mean, variance: 1.0, zero_share: 0.5, ceiling };
     Checkpoint {
-        network: Network { layers },
+        network: Graph::perceptron(layers),
         plan: postcard::to_allocvec(&plan).unwrap(),
         feature_names: vec!["heat".into(), "door".into()],
-        head: Head::Binary { threshold: 0.0, slope: 1.0, offset: 0.0 },
-        target: "alarm".into(),
-        labels: vec!["no".into(), "yes".into()],
+        heads: vec![NamedHead {
+            target: "alarm".into(),
+            head: Head::Binary { threshold: 0.0, slope: 1.0, offset: 0.0 },
+            labels: vec!["no".into(), "yes".into()],
+            ..NamedHead::raw(1)
+        }],
+        product: product_number("alarm"),
         id_column: None,
         calibration: Calibration {
-            inputs: vec![vec![spread(0.0, 0.0); 2], vec![spread(1.0, 5.0); 2]],
+            spreads: vec![vec![spread(0.0, 0.0); 2], vec![spread(1.0, 5.0); 2]],
             orders: vec![vec![0, 1]],
         },
+        precision: Precision::Int8,
         quality: Vec::new(),
-        expected: None,
         provenance: Provenance { seed: 7, ..Provenance::default() },
     }
 }
@@ -97,10 +105,13 @@ fn the_schema_hash_follows_what_firmware_relies_on_and_nothing_else() {
         edit(&mut checkpoint);
         checkpoint.export(&Export::default()).unwrap().image().schema_hash()
     };
-    assert_eq!(hash(|model| model.network.layers[0].weights[0] = 3.0), hash(|_| {}));
-    assert_eq!(hash(|model| model.head = Head::Binary { threshold: 1.0, slope: 2.0, offset: 3.0 }), hash(|_| {}));
-    assert_ne!(hash(|model| model.labels.reverse()), hash(|_| {}));
-    assert_ne!(hash(|model| model.head = Head::Raw), hash(|_| {}));
+    assert_eq!(hash(|model| model.network.dense_mut().next().unwrap().weights[0] = 3.0), hash(|_| {}));
+    assert_eq!(
+        hash(|model| model.heads[0].head = Head::Binary { threshold: 1.0, slope: 2.0, offset: 3.0 }),
+        hash(|_| {})
+    );
+    assert_ne!(hash(|model| model.heads[0].labels.reverse()), hash(|_| {}));
+    assert_ne!(hash(|model| model.heads[0].head = Head::Raw), hash(|_| {}));
     assert_ne!(hash(|model| model.plan[11..15].copy_from_slice(b"ajar")), hash(|_| {}));
     assert_ne!(hash(|model| state_missing(model, &[-999.0])), hash(|_| {}));
     assert_eq!(hash(|model| state_missing(model, &[])), hash(|_| {}));
@@ -152,7 +163,13 @@ fn every_variant_keeps_its_number() {
     ]);
     numbered(&[Origin::Trained, Origin::Imported, Origin::Derived]);
     numbered(&[Precision::F32, Precision::Int8, Precision::Int4]);
+    numbered(&[Activation::None, Activation::Relu]);
     numbered(&Layout::ALL);
+    assert!(Operator::ALL.iter().enumerate().all(|(number, &operator)| operator as usize == number));
+    let names = Vec::from_iter(Operator::ALL.iter().map(|operator| operator.name())).join(" ");
+    let released =
+        "names sentinels steps vectors encode standardize version_1 dense_f32 dense_int8 dense_int4 dense_narrow";
+    assert!(names.starts_with(released), "{names}");
     assert_eq!(Layout::ALL.map(Layout::name), ["portable", "armv6m", "dsp", "helium", "riscv", "neon", "avx2"]);
     assert_eq!(Layout::ALL.map(|layout| layout as u8), [0, 1, 2, 3, 4, 5, 6]);
     numbered(&[Value::Missing, Value::Number(0.0), Value::Level(0), Value::Name(""), Value::Bytes(&[])]);
@@ -176,5 +193,6 @@ fn every_variant_keeps_its_number() {
         Error::NoSuchLayer,
         Error::SelfTest,
         Error::BatchFull,
+        Error::MissingOperators { set: 0 },
     ]);
 }

@@ -3,7 +3,8 @@
 use emberling::image::{FRAME, Field};
 use emberling::plan::{Column, Feature, Kind, Sentinel};
 use emberling::{Head, Image, Layout, Names, Plan, Precision};
-use emberling_model::{Calibration, Checkpoint, Export, Footprint, ImageBytes, Model, WorstCase, dense_model};
+use emberling_fixtures::dense_model;
+use emberling_model::{Calibration, Checkpoint, Export, Footprint, Graph, ImageBytes, Model, NamedHead, WorstCase};
 
 use crate::examples::Example;
 
@@ -38,7 +39,8 @@ fn with_columns(level: &str, levels: u16, copies: usize, spellings: usize) -> Ch
 fn a_model_at_each_limit_exports_and_one_past_it_is_refused() {
     let deep = |layers: usize| {
         let mut checkpoint = Example::random(0, &[2; Image::MAX_LAYERS + 1], false).checkpoint;
-        checkpoint.network.layers.resize(layers, checkpoint.network.layers[0].clone());
+        let layer = checkpoint.network.dense().next().unwrap().clone();
+        checkpoint.network = Graph::perceptron(vec![layer; layers]);
         checkpoint
     };
     let wide = |outputs| Example::random(0, &[1, outputs], false).checkpoint;
@@ -58,7 +60,10 @@ fn a_model_at_each_limit_exports_and_one_past_it_is_refused() {
 #[test]
 fn lists_that_would_swell_in_memory_are_refused_as_they_are_read() {
     refused(&Checkpoint { feature_names: vec![String::new(); 70_000], ..small() }, "features");
-    refused(&Checkpoint { labels: vec![String::new(); 17_000], ..small() }, "labels");
+    refused(
+        &Checkpoint { heads: vec![NamedHead { labels: vec![String::new(); 17_000], ..NamedHead::raw(1) }], ..small() },
+        "labels",
+    );
     let calibration = Calibration { orders: vec![vec![0; 17_000]], ..Calibration::default() };
     let message = Checkpoint::from_bytes(&Checkpoint { calibration, ..small() }.to_bytes()).unwrap_err().to_string();
     assert!(message.contains("16384 labels or units"), "{message}");
@@ -72,7 +77,7 @@ fn a_head_that_is_not_finite_is_refused() {
         Head::Classes { slope: f32::INFINITY },
         Head::Regression { mean: nan, deviation: 1.0 },
     ] {
-        refused(&Checkpoint { head, ..small() }, "not finite");
+        refused(&Checkpoint { heads: vec![NamedHead { head, ..NamedHead::raw(1) }], ..small() }, "not finite");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use emberling::image::{FRAME, Field};
 use emberling::{Aligned, Error, Image, Layout, Precision, Scorer, Value};
-use emberling_model::{Checkpoint, Export, ImageBytes, Model, Quality, write_atomically};
+use emberling_model::{Checkpoint, Export, ImageBytes, Model, NamedHead, Quality, write_atomically};
 
 use crate::examples::{Example, record};
 
@@ -30,7 +30,7 @@ fn every_cut_and_every_changed_byte_of_a_file_is_refused_with_its_cause() {
             changed[at] ^= 0x10;
             match at {
                 0..4 => refused(&changed, "not an Emberling model"),
-                4..8 => refused(&changed, "newer than version 1"),
+                4..8 => refused(&changed, "newer than version 2"),
                 8..12 => refused(&changed, "copy it again"),
                 _ => refused(&changed, "checksum"),
             }
@@ -90,8 +90,8 @@ fn wrong_inputs_are_refused() {
 fn a_changed_weight_under_a_valid_checksum_fails_the_self_test_and_shows_in_its_layer() {
     let original = image(Precision::Int8);
     let mut changed = original.bytes().to_vec();
-    let last_layer = changed.len() - original.image().layers().last().unwrap().bytes();
-    changed[last_layer + 13] ^= 1;
+    let last_biases = changed.len() - size_of_val(original.image().nodes().last().unwrap().constants());
+    changed[last_biases + 1] ^= 1;
     FRAME.seal(&mut changed);
     let changed = ImageBytes::from_bytes(&changed).unwrap();
     let (mut one, mut other) = ([0; 1024], [0; 1024]);
@@ -120,8 +120,8 @@ fn a_checkpoint_that_contradicts_itself_is_refused_and_never_replaces_a_sound_on
     sound.save(&path).unwrap();
     type Fault = fn(&mut Checkpoint);
     let faults: [(Fault, &str); 4] = [
-        (|model| model.network.layers[1].weights[3] = f32::NAN, "layer 2 has a weight that is NaN"),
-        (|model| model.network.layers[0].weights.truncate(44), "44 weights for 5 x 9"),
+        (|model| model.network.dense_mut().nth(1).unwrap().weights[3] = f32::NAN, "layer 2 has a weight that is NaN"),
+        (|model| model.network.dense_mut().next().unwrap().weights.truncate(44), "44 weights for 5 x 9"),
         (|model| model.calibration.orders[0][0] = 9, "calibration"),
         (
             |model| model.network = Example::random(0, &[40, 1], false).checkpoint.network,
@@ -171,7 +171,10 @@ fn a_harmful_precision_is_refused_for_the_narrowest_sound_one() {
 #[test]
 fn labels_that_do_not_match_the_outputs_are_refused() {
     let labels = ["p", "q", "r"].map(str::to_owned).into();
-    let checkpoint = Checkpoint { head: emberling::Head::Classes { slope: 1.0 }, labels, ..example().checkpoint };
+    let checkpoint = Checkpoint {
+        heads: vec![NamedHead { head: emberling::Head::Classes { slope: 1.0 }, labels, ..NamedHead::raw(2) }],
+        ..example().checkpoint
+    };
     let message = checkpoint.export(&Export::default()).unwrap_err().to_string();
     assert!(message.contains("3 labels for 2 classes"), "{message}");
 }

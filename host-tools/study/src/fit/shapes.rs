@@ -2,7 +2,7 @@
 
 use emberling::Precision;
 use emberling_data::{Prepared, Source};
-use emberling_model::{Calibration, Checkpoint, Export, Footprint, Layer, Network};
+use emberling_model::{Calibration, Checkpoint, Dense, Export, Footprint, Graph};
 
 use super::Budget;
 use crate::checkpoint::calibrated;
@@ -126,12 +126,12 @@ fn widths(prepared: &Prepared, hidden: &[usize]) -> Vec<usize> {
     [&[prepared.train.width], hidden, &[prepared.train.targets.outputs()]].concat()
 }
 
-fn blank(widths: &[usize]) -> Network {
-    let layer = |&[inputs, outputs]: &[usize; 2]| Layer {
+fn blank(widths: &[usize]) -> Graph {
+    let layer = |&[inputs, outputs]: &[usize; 2]| Dense {
         inputs,
         weights: vec![0.0; inputs * outputs],
         biases: vec![1.0; outputs],
         norm: None,
     };
-    Network { layers: widths.array_windows().map(layer).collect() }
+    Graph::perceptron(widths.array_windows().map(layer))
 }

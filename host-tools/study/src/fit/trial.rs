@@ -106,11 +106,11 @@ impl Trials<'_> {
     pub fn train(&self, candidate: &Candidate, must_stop: &(dyn Fn() -> bool + Sync)) -> Result<Option<Trained>> {
         let Self { source, prepared, .. } = self;
         let (network, training) = candidate.settings(prepared);
-        let input_steps: Vec<f32> = prepared.plan.plan()?.codings().map(|coding| coding.step).collect();
+        let input_scales: Vec<f32> = prepared.plan.plan()?.quantizations().map(|code| code.scale).collect();
         let job = Job {
             threads: 1,
             weight_bits: (candidate.shape.precision == Precision::Int4).then_some(4),
-            input_steps: &input_steps,
+            input_scales: &input_scales,
             ..Job::new(&prepared.train, &prepared.validation, &network, &training, source.recipe.seed)
         };
         let wish = || if must_stop() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
@@ -131,8 +131,10 @@ impl Trials<'_> {
             let cost = Footprint::of(&image.image(), budget.layout);
             if budget.admits(&cost) {
                 let outputs = image_outputs(&image.image(), &source.table, &rows)?;
-                let (metrics, losses) =
-                    (Metrics::measure(checkpoint.head, &outputs, &truth), losses(checkpoint.head, &outputs, &truth));
+                let (metrics, losses) = (
+                    Metrics::measure(checkpoint.head(), &outputs, &truth),
+                    losses(checkpoint.head(), &outputs, &truth),
+                );
                 trials.push(Trial {
                     candidate: candidate.clone(),
                     trained: trained.clone(),

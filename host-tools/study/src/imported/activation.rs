@@ -5,7 +5,7 @@
 use emberling::Head;
 use emberling_data::Targets;
 use emberling_data::metrics::{Metrics, figure, sigmoid, title};
-use emberling_model::Network;
+use emberling_model::Graph;
 
 use super::task::refuse;
 use crate::Result;
@@ -37,7 +37,7 @@ pub(super) fn in_doubt<T>(reason: &str) -> Result<T> {
 }
 
 /// Refuses `network` unless rows of standardized `features` and their `truth` speak for ReLU. Gives a note if they do.
-pub(super) fn confirm_relu(network: &Network, head: Head, features: &[f32], truth: &Targets) -> Result<String> {
+pub(super) fn confirm_relu(network: &Graph, head: Head, features: &[f32], truth: &Targets) -> Result<String> {
     if truth.rows() < FEWEST_ROWS {
         return in_doubt(&format!("it takes {FEWEST_ROWS} rows with a target to tell, not {}", truth.rows()));
     }
@@ -66,13 +66,13 @@ pub(super) fn confirm_relu(network: &Network, head: Head, features: &[f32], trut
     }
 }
 
-fn outputs(folded: &Network, activation: Activation, features: &[f32]) -> Vec<f32> {
+fn outputs(folded: &Graph, activation: Activation, features: &[f32]) -> Vec<f32> {
     let mut values = features.to_vec();
-    for (index, layer) in folded.layers.iter().enumerate() {
+    for (index, layer) in folded.dense().enumerate() {
         if index > 0 {
             values.iter_mut().for_each(|value| *value = activation(f64::from(*value)) as f32);
         }
-        values = emberling_train::outputs(&Network { layers: vec![layer.clone()] }, &values);
+        values = Graph::perceptron([layer.clone()]).evaluate(&values);
     }
     values
 }

@@ -5,7 +5,7 @@ use emberling_data::Source;
 use emberling_data::features::{FeaturePlan, PlanBuilder};
 use emberling_data::recipe::{self, InputColumn, InputKind};
 use emberling_exchange::{ImportedModel, Scaling};
-use emberling_model::Network;
+use emberling_model::Graph;
 use emberling_table::{ColumnType, Table};
 
 use super::ranges;
@@ -36,7 +36,7 @@ pub(super) struct Wiring {
     pub plan: Vec<u8>,
     pub names: Vec<String>,
     pub id_column: Option<String>,
-    pub network: Network,
+    pub network: Graph,
 }
 
 impl<'a> Inputs<'a> {

@@ -11,7 +11,7 @@ use emberling_data::features::standardize;
 use emberling_data::metrics::{Metrics, calibrate};
 use emberling_data::recipe::Target;
 use emberling_exchange::ImportedModel;
-use emberling_model::{Calibration, Checkpoint, Origin, Provenance};
+use emberling_model::{Checkpoint, NamedHead, Origin, Provenance};
 use emberling_table::Table;
 
 pub use inputs::{Columns, Inputs};
@@ -74,22 +74,22 @@ impl Import<'_> {
 
         let (network, plan) = (wiring.network, Plan::from_bytes(&wiring.plan)?);
         let features = standardize(&plan, table, &rows)?;
-        let outputs = emberling_train::outputs(&network, &features.values);
-        let mut checkpoint = Checkpoint {
-            calibration: Calibration::measure(&network, &plan, &features.values),
-            network,
-            plan: wiring.plan.clone(),
-            feature_names: wiring.names,
-            head,
+        let outputs = network.evaluate(&features.values);
+        let only = NamedHead {
             target: if has_truth { target.column.clone() } else { "output".to_owned() },
+            head,
             labels: target.classes.clone().unwrap_or_default(),
+            ..NamedHead::raw(network.outputs())
+        };
+        let mut checkpoint = Checkpoint {
+            feature_names: wiring.names,
+            heads: vec![only],
             id_column: wiring.id_column,
-            quality: Vec::new(),
-            expected: None,
             provenance: Provenance { origin: Origin::Imported, data_digest: table.digest(), ..Provenance::default() },
+            ..Checkpoint::new(network, &plan, &features.values)
         };
         let int8_error = checkpoint.layer_errors(Precision::Int8, &features.values)?.pop().unwrap_or_default();
-        let is_in_doubt = !is_relu && checkpoint.network.layers.len() > 1;
+        let is_in_doubt = !is_relu && checkpoint.network.nodes.len() > 1;
         let metrics = if has_truth {
             let labelled = target.read(table)?;
             if labelled.rows.is_empty() {
@@ -105,7 +105,7 @@ impl Import<'_> {
             }
             if are_rows_new {
                 let (features, truth) = draw(SAMPLE_ROWS)?;
-                checkpoint.head = calibrate(head, &emberling_train::outputs(&checkpoint.network, &features), &truth);
+                checkpoint.heads[0].head = calibrate(head, &checkpoint.network.evaluate(&features), &truth);
             }
             Some(judge(&mut checkpoint, table, &labelled)?)
         } else if is_in_doubt {
@@ -116,7 +116,7 @@ impl Import<'_> {
             record_quality(&mut checkpoint, table, &sample::rows(&rows, QUALITY_ROWS), None)?;
             None
         };
-        checkpoint.expected = Some(expected(checkpoint.head, &outputs, &features.flags));
+        checkpoint.heads[0].expected = Some(expected(checkpoint.head(), &outputs, &features.flags));
         Ok(Imported { checkpoint, rows: rows.len(), metrics, int8_error, notes })
     }
 }
@@ -128,7 +128,7 @@ fn judge(checkpoint: &mut Checkpoint, table: &Table, labelled: &Labelled) -> Res
     let few = sample::rows(&rows, QUALITY_ROWS);
     record_quality(checkpoint, table, &few, Some(&labelled.targets.select(&few)))?;
     let shipped = exported_outputs(checkpoint, checkpoint.default_precision(), table, &rows)?;
-    let metrics = Metrics::measure(checkpoint.head, &shipped, &truth);
+    let metrics = Metrics::measure(checkpoint.head(), &shipped, &truth);
     record_metrics(checkpoint, "calibration", &metrics);
     Ok(metrics)
 }

@@ -32,7 +32,8 @@ pub(super) fn features(model: &ImportedModel, values: Vec<Vec<f32>>) -> Vec<Feat
 
 /// How far one more in each raw input moves the first layer's outputs.
 fn influences(model: &ImportedModel) -> Vec<f32> {
-    let first = &model.unscaled().folded().layers[0];
+    let network = model.unscaled().folded();
+    let first = network.dense().next().expect("an imported network has a layer");
     let length = |input| first.weights.iter().skip(input).step_by(first.inputs).fold(0.0, |sum: f32, &w| sum.hypot(w));
     (0..first.inputs).map(length).collect()
 }

@@ -94,7 +94,7 @@ impl<'a> Feedback<'a> {
     pub fn forget_weights(&mut self, image: &Image) -> Result<ImageBytes, Error> {
         self.is_blank = true;
         let mut blank = pulled(image, &Served::new(image, &[])?)?;
-        if let Some(last) = blank.network.layers.last_mut() {
+        if let Some(last) = blank.network.dense_mut().last() {
             last.weights.iter_mut().chain(&mut last.biases).for_each(|parameter| *parameter = 0.0);
         }
         let export = Export { precision: image.precision(), layout: image.layout(), ..Export::default() };

@@ -60,8 +60,8 @@ pub fn record_quality(checkpoint: &mut Checkpoint, table: &Table, rows: &[u32], 
         }
 
         let outputs = Outputs {
-            head: checkpoint.head,
-            classes: &checkpoint.labels,
+            head: checkpoint.head(),
+            classes: checkpoint.labels(),
             rows: rows.len(),
             exact: &exact,
             rounded: &rounded,
@@ -85,7 +85,7 @@ pub fn record_quality(checkpoint: &mut Checkpoint, table: &Table, rows: &[u32], 
 /// Tries the precisions that passed [`record_quality`] on training `rows` too. The validation rows often hold too few of
 /// a rare class to show that some of them are lost.
 pub fn check_rare_classes(checkpoint: &mut Checkpoint, table: &Table, rows: &[u32], truth: &Targets) -> Result<()> {
-    if matches!(checkpoint.head, Head::Raw | Head::Regression { .. }) {
+    if matches!(checkpoint.head(), Head::Raw | Head::Regression { .. }) {
         return Ok(());
     }
     let exact = exported_outputs(checkpoint, Precision::F32, table, rows)?;
@@ -93,8 +93,8 @@ pub fn check_rare_classes(checkpoint: &mut Checkpoint, table: &Table, rows: &[u3
     for passed in quality.iter_mut().filter(|quality| quality.problem.is_none()) {
         let rounded = exported_outputs(checkpoint, passed.precision, table, rows)?;
         let outputs = Outputs {
-            head: checkpoint.head,
-            classes: &checkpoint.labels,
+            head: checkpoint.head(),
+            classes: checkpoint.labels(),
             rows: rows.len(),
             exact: &exact,
             rounded: &rounded,

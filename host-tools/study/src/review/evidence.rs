@@ -21,9 +21,8 @@ impl Run<'_> {
             [&*prepared.train, &*prepared.validation].map(|rows| sample::examples(rows, SAMPLED_ROWS));
         // The examples' targets are standardized, as the outputs are. Neither accuracy nor R² minds.
         let head = if train.targets.labels().is_some() { prepared.head } else { Head::Raw };
-        let measure = |rows: &Examples| {
-            Metrics::measure(head, &emberling_train::outputs(&trained.network, &rows.features), &rows.targets)
-        };
+        let measure =
+            |rows: &Examples| Metrics::measure(head, &trained.network.evaluate(&rows.features), &rows.targets);
         let found = [
             self.wild_target(),
             self.target_leak(),

@@ -103,8 +103,8 @@ impl<'a> Shuffler<'a> {
     }
 
     fn loss(&self, features: &[f32]) -> f64 {
-        let outputs = emberling_train::outputs(&self.run.checkpoint.network, features);
-        Metrics::measure(self.run.checkpoint.head, &outputs, &self.truth).get(self.metric()).unwrap_or(f64::NAN)
+        let outputs = self.run.checkpoint.network.evaluate(features);
+        Metrics::measure(self.run.checkpoint.head(), &outputs, &self.truth).get(self.metric()).unwrap_or(f64::NAN)
     }
 
     /// Shuffles `columns` in sets and keeps the half that do more harm, until few are left.

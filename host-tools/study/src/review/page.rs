@@ -59,7 +59,7 @@ fn content(run: &Run, findings: &[Finding]) -> Result<Report> {
         precision: Some(run.precision),
         facts: facts(run),
         notes: run.prepared.notes(run.source),
-        ..Report::new(&run.checkpoint.target, run.checkpoint.head, run.outputs.clone(), run.test.truth.clone())
+        ..Report::new(run.checkpoint.target(), run.checkpoint.head(), run.outputs.clone(), run.test.truth.clone())
     })
 }
 

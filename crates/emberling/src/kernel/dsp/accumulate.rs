@@ -22,7 +22,7 @@ impl Unrolled {
     pub const TAIL_BYTES: usize = 16;
 }
 
-pub(super) const INT8: Unrolled = Unrolled { pairs: 16, pair_bytes: 64, input_bytes: 8 };
+pub(super) const INT8: Unrolled = Unrolled { pairs: 12, pair_bytes: 64, input_bytes: 8 };
 pub(super) const INT4: Unrolled = Unrolled { pairs: 8, pair_bytes: 68, input_bytes: 4 };
 
 /// `target = source + list * weights`, for `outputs` sums.

@@ -16,7 +16,7 @@ const FULL_TOTAL: u32 = 0xdf00;
 const LAST_WORDS: usize = 1 + INT8.pairs + 2 + 1;
 
 const _: () = assert!(INT4.pairs <= INT8.pairs && FULL_TOTAL as usize + (2 * INT8.pairs + 1) * 255 <= 1 << 16);
-const _: () = assert!(crate::kernel::stretch_words(0) >= LAST_WORDS);
+const _: () = assert!(crate::kernel::scratch::stretch_words(0) >= LAST_WORDS);
 
 /// Lists `codes` from `listed` on, as far as one pass can take them, and moves `listed` there. Returns their total.
 #[inline(always)]

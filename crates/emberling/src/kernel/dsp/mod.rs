@@ -16,8 +16,8 @@ use core::arch::asm;
 use accumulate::Pass;
 
 use super::portable;
-use crate::image::IntegerLayer;
-use crate::scorer::view_mut;
+use crate::kernel::layer::IntegerLayer;
+use crate::view::view_mut;
 
 /// Outputs in a block: one register each.
 const BLOCK: usize = 8;
@@ -26,7 +26,7 @@ const BLOCK: usize = 8;
 #[inline(always)]
 pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
     let (sums, work) = work.split_at_mut_checked(layer.biases.len())?;
-    let (sums, list): (&mut [i32], _) = (view_mut(sums), work.get_mut(..super::stretch_words(layer.inputs))?);
+    let (sums, list): (&mut [i32], _) = (view_mut(sums), work.get_mut(..super::scratch::stretch_words(layer.inputs))?);
     let (codes, nibbles) = (codes.get(..layer.inputs)?, layer.tiling.nibbles);
     if sums.is_empty() || layer.tiling.block != BLOCK || layer.tiling.group != 2 {
         return None;
@@ -45,7 +45,7 @@ pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work:
         }
         source = target;
     }
-    if layer.hidden {
+    if layer.gives_codes {
         requantize(sums, layer.multipliers, outputs)
     } else {
         portable::finish_last(layer, sums, outputs)

@@ -4,9 +4,9 @@
 //! one dot-product instruction of AVX-512 takes. The quads that are not zero are listed first. Then as many blocks as the
 //! registers hold go through the list together, and are requantized without a trip through memory.
 
-use crate::image::IntegerLayer;
+use crate::kernel::layer::IntegerLayer;
 use crate::kernel::unroll::unroll;
-use crate::scorer::view;
+use crate::view::view;
 
 /// Outputs in a block.
 pub(super) const BLOCK: usize = 16;
@@ -146,7 +146,7 @@ pub(super) unsafe fn blocks<U: Unit, const ROWS: usize>(
     let [biases, multipliers] = [layer.biases.as_ptr(), layer.multipliers.get(..BLOCK * count)?.as_ptr()];
     let (mut targets, mut excess) = ([core::ptr::null_mut(); ROWS], [0; ROWS]);
     for (row, outputs) in outputs.into_iter().enumerate() {
-        targets[row] = outputs.get_mut(..count * if layer.hidden { BLOCK / 4 } else { BLOCK })?.as_mut_ptr();
+        targets[row] = outputs.get_mut(..count * if layer.gives_codes { BLOCK / 4 } else { BLOCK })?.as_mut_ptr();
         if layer.tiling.unsigned {
             // SAFETY: the CPU has the instructions.
             excess[row] = (unsafe { U::total(codes[row]) } << if nibbles { 3 } else { 7 }) as i32;
@@ -172,7 +172,7 @@ pub(super) unsafe fn blocks<U: Unit, const ROWS: usize>(
                         let multipliers = multipliers.cast::<Words>().add(block).read();
                         unroll::<ROWS>(#[inline(always)] |row| {
                             let sums = U::complete(sums[index][row], &biases, excess[row]);
-                            if layer.hidden {
+                            if layer.gives_codes {
                                 targets[row].cast::<[u8; BLOCK]>().add(block).write(U::requantize(sums, &multipliers));
                             } else {
                                 targets[row].cast::<[f32; BLOCK]>().add(block).write(U::scale(sums, &multipliers));

@@ -10,7 +10,7 @@ use core::mem::transmute;
 
 use super::float::{self, Lanes};
 use super::integer::{self, BLOCK, Unit, Words};
-use crate::image::IntegerLayer;
+use crate::kernel::layer::IntegerLayer;
 use crate::kernel::unroll::unroll;
 
 cpufeatures::new!(dot_product, "dotprod");

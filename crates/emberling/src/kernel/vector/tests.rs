@@ -11,8 +11,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::x86::{IntegerKernel, available};
-use crate::image::IntegerLayer;
-use crate::kernel::portable;
+use crate::kernel::layer::IntegerLayer;
+use crate::kernel::{portable, scratch};
 use crate::{Layout, Precision};
 
 /// Widths around every register, and every number of blocks that can go together.
@@ -62,7 +62,7 @@ proptest! {
         let multipliers: Vec<i32> = multipliers.iter().map(multiplier).collect();
         let (biases, multipliers) = (&repeat(&biases, padded), &repeat(&multipliers, padded));
         let weights = &repeat(&weights, tiling.words(inputs, outputs));
-        let layer = IntegerLayer { inputs, outputs, hidden, tiling, biases, multipliers, steps: &[], weights };
+        let layer = IntegerLayer { inputs, outputs, gives_codes: hidden, tiling, biases, multipliers, scales: &[], weights };
         // Four rows, with other codes after the end of each.
         let stride = padded.max(inputs.div_ceil(4));
         let mut rows = vec![0u32; 4 * stride];
@@ -72,7 +72,7 @@ proptest! {
         let one_by_one = |kernel: IntegerKernel| -> Vec<_> {
             let run = |row: &[u32]| {
                 let mut results = vec![!0; if hidden { padded / 4 } else { padded }];
-                let mut work = vec![!0; padded + Layout::Avx2.list_words(inputs)];
+                let mut work = vec![!0; padded + scratch::integer_words(Layout::Avx2, inputs)];
                 // SAFETY: only kernels that the CPU can run come here.
                 unsafe { kernel(&layer, &cast_slice(row)[..inputs], &mut results, &mut work) }.unwrap();
                 meant(&results)
@@ -82,10 +82,11 @@ proptest! {
         let expected = one_by_one(portable::run);
         for (rank, kernels) in available().enumerate() {
             prop_assert_eq!(&one_by_one(kernels.integer), &expected, "available instruction set {}", rank);
-            let mut results = vec![!0; rows.len()];
+            let mut arenas = Vec::from_iter(rows.chunks(stride).flat_map(|row| [row, &vec![!0; stride]].concat()));
+            let places = [0..stride, stride..2 * stride];
             // SAFETY: the CPU has the instructions.
-            let done = unsafe { (kernels.together)(&layer, &mut rows.clone(), &mut results, stride) }.unwrap();
-            let together: Vec<_> = results.chunks(stride).take(done).map(meant).collect();
+            let done = unsafe { (kernels.together)(&layer, &mut arenas, 2 * stride, places) }.unwrap();
+            let together: Vec<_> = arenas.chunks(stride).skip(1).step_by(2).take(done).map(meant).collect();
             prop_assert_eq!(&together, &expected[..done], "available instruction set {}, rows together", rank);
         }
     }

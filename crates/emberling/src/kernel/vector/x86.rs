@@ -1,15 +1,16 @@
 //! Chooses among the instruction sets of x86-64 at run time. They all read the same layout.
 
 use core::arch::x86_64::{__m128, __m256, __m512};
+use core::ops::Range;
 
 use super::avx2::Avx2;
 use super::avx512::Avx512;
 use super::sse2::Sse2;
 use super::{float, integer, lockstep};
-use crate::image::IntegerLayer;
+use crate::kernel::layer::IntegerLayer;
 
 pub(super) type IntegerKernel = unsafe fn(&IntegerLayer, &[u8], &mut [u32], &mut [u32]) -> Option<()>;
-type BatchKernel = unsafe fn(&IntegerLayer, &mut [u32], &mut [u32], usize) -> Option<usize>;
+type BatchKernel = unsafe fn(&IntegerLayer, &mut [u32], usize, [Range<usize>; 2]) -> Option<usize>;
 
 /// The kernels, compiled for one instruction set.
 pub(super) struct Kernels {
@@ -30,9 +31,9 @@ macro_rules! kernels {
             unsafe { integer::run::<$unit>(layer, codes, outputs, work) }
         }
         $(#[target_feature(enable = $feature)])+
-        unsafe fn together(layer: &IntegerLayer, codes: &mut [u32], outputs: &mut [u32], stride: usize) -> Option<usize> {
+        unsafe fn together(layer: &IntegerLayer, rows: &mut [u32], stride: usize, places: [Range<usize>; 2]) -> Option<usize> {
             // SAFETY: this function has the unit's features.
-            if $blocks == 0 { Some(0) } else { unsafe { lockstep::run::<$unit, $blocks>(layer, codes, outputs, stride) } }
+            if $blocks == 0 { Some(0) } else { unsafe { lockstep::run::<$unit, $blocks>(layer, rows, stride, places) } }
         }
         $(#[target_feature(enable = $feature)])+
         unsafe fn float(entries: &[[u32; 2]], weights: &[f32], sums: &mut [f32]) {
@@ -63,11 +64,11 @@ pub fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [
     unsafe { (available().next()?.integer)(layer, codes, outputs, work) }
 }
 
-/// Runs as many of the first rows of [`crate::kernel::integer_rows`] as gain from going together, and returns how many.
+/// See [`crate::kernel::integer_rows`].
 #[inline(always)]
-pub fn run_together(layer: &IntegerLayer, codes: &mut [u32], outputs: &mut [u32], stride: usize) -> Option<usize> {
+pub fn run_together(layer: &IntegerLayer, rows: &mut [u32], stride: usize, places: [Range<usize>; 2]) -> Option<usize> {
     // SAFETY: the CPU has the instructions.
-    unsafe { (available().next()?.together)(layer, codes, outputs, stride) }
+    unsafe { (available().next()?.together)(layer, rows, stride, places) }
 }
 
 /// Adds each entry's value times its row of `weights` to `sums`.

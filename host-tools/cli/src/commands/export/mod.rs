@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::arguments::destination::Destination;
 use crate::arguments::model::ModelArgs;
-use crate::factory::dated;
+use crate::factory::ProductArgs;
 use crate::output::Output;
 
 #[derive(clap::Args)]
@@ -33,6 +33,8 @@ pub struct Args {
     /// Export even at a precision that was measured to harm the model
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    product: ProductArgs,
     #[command(flatten)]
     output: Output,
 }
@@ -67,7 +69,7 @@ pub fn run(args: Args) -> Result<()> {
         Model::Checkpoint(_) if args.force => precision.image(&model, layout)?,
         _ => precision.image_to_ship(&model, layout)?,
     };
-    let bytes = dated(bytes)?;
+    let bytes = args.product.factory_image(bytes)?;
     let image = bytes.image();
     for (memory, needed, present) in
         [("flash", image.bytes().len(), board.flash_bytes()), ("RAM", image.ram_bytes(), board.ram_bytes())]

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use emberling::Precision;
 use emberling_exchange::Exportable;
-use emberling_model::{Model, Network, write_atomically};
+use emberling_model::{Graph, Model, write_atomically};
 use serde_json::json;
 
 use super::Args;
@@ -18,8 +18,8 @@ pub fn run(args: &Args) -> Result<()> {
     Destination::ONNX.check(&args.out)?;
     match args.model.load()? {
         Model::Checkpoint(checkpoint) => {
-            let (network, target, labels) = (&checkpoint.network, &checkpoint.target, &checkpoint.labels);
-            write(args, Exportable { plan: checkpoint.plan()?, network, head: checkpoint.head, target, labels })
+            let (network, target, labels) = (&checkpoint.network, checkpoint.target(), checkpoint.labels());
+            write(args, Exportable { plan: checkpoint.plan()?, network, head: checkpoint.head(), target, labels })
         }
         Model::Image(bytes) => {
             let image = bytes.image();
@@ -28,7 +28,7 @@ pub fn run(args: &Args) -> Result<()> {
                     "The image's rounded weights are written in f32, where activations are not rounded as on a device.",
                 );
             }
-            let network = &Network::from_image(&image)?;
+            let network = &Graph::from_image(&image)?;
             let labels = &Vec::from_iter(image.labels().iter().map(str::to_owned));
             write(args, Exportable { plan: image.plan(), network, head: image.head(), target: image.target(), labels })
         }

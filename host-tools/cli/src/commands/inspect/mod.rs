@@ -5,10 +5,12 @@ mod text;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use emberling::image::{Activation, Node};
+use emberling::operator::Operator;
 use emberling::plan::Kind;
 use emberling::{Expected, Head, Image, Layout, Precision};
 use emberling_firmware::Board;
-use emberling_model::{Checkpoint, Footprint, Model, Origin, Quality};
+use emberling_model::{Checkpoint, Footprint, Model, Origin, Quality, product_of};
 use serde::Serialize;
 
 use crate::arguments::model::ModelArgs;
@@ -31,6 +33,7 @@ struct Inspection<'a> {
     task: &'static str,
     target: &'a str,
     labels: Vec<&'a str>,
+    heads: Vec<NamedHead<'a>>,
     id_column: Option<&'a str>,
     parameters: usize,
     layers: Vec<Layer>,
@@ -44,6 +47,9 @@ struct Inspection<'a> {
     footprint: Footprint,
     boards: BTreeMap<&'static str, Footprint>,
     schema_hash: String,
+    product: String,
+    /// What firmware has to link for it.
+    operators: Vec<&'static str>,
     /// What the validation rows looked like.
     expected: Option<Expected>,
     image: Option<Identity>,
@@ -52,7 +58,15 @@ struct Inspection<'a> {
 }
 
 #[derive(Serialize)]
+struct NamedHead<'a> {
+    task: &'static str,
+    target: &'a str,
+    labels: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
 struct Layer {
+    operator: &'static str,
     inputs: usize,
     outputs: usize,
     batch_norm: bool,
@@ -98,17 +112,18 @@ pub fn run(args: Args) -> Result<()> {
     let layers = layers(&image, checkpoint);
     let inspection = Inspection {
         kind: if checkpoint.is_some() { "checkpoint" } else { "image" },
-        task: match image.head() {
-            Head::Raw => "raw",
-            Head::Binary { .. } => "binary",
-            Head::Classes { .. } => "classes",
-            Head::Regression { .. } => "regression",
-        },
+        task: task(image.head()),
         target: image.target(),
         labels: image.labels().iter().collect(),
+        heads: Vec::from_iter(image.heads().map(|named| NamedHead {
+            task: task(named.head),
+            target: named.target(),
+            labels: named.labels.iter().collect(),
+        })),
         id_column: image.id_column(),
         parameters: layers
             .iter()
+            .filter(|layer| layer.operator == "dense")
             .map(|layer| (layer.inputs + if layer.batch_norm { 3 } else { 1 }) * layer.outputs)
             .sum(),
         layers,
@@ -119,6 +134,8 @@ pub fn run(args: Args) -> Result<()> {
         footprint: Footprint::of(&image, args.board.map_or(own_layout, Board::layout)),
         boards: boards.map(|board| (board.name(), Footprint::of(&image, board.layout()))).collect(),
         schema_hash: format!("{:08x}", image.schema_hash()),
+        product: format!("{:08x}", product_of(&image)),
+        operators: image.operators().iter().map(Operator::name).collect(),
         expected: image.expected(),
         image: checkpoint.is_none().then(|| Identity {
             layout: own_layout,
@@ -141,13 +158,25 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn layers(image: &Image, checkpoint: Option<&Checkpoint>) -> Vec<Layer> {
-    let describe = |(index, layer): (usize, emberling::image::Layer)| Layer {
-        inputs: layer.inputs(),
-        outputs: layer.outputs(),
-        batch_norm: checkpoint.map_or(layer.has_norm(), |checkpoint| checkpoint.network.layers[index].norm.is_some()),
-        relu: layer.is_hidden(),
+    let describe = |(index, node): (usize, Node)| Layer {
+        operator: node.operator().filter(|_| !node.is_dense()).map_or("dense", Operator::name),
+        inputs: node.inputs(),
+        outputs: node.outputs(),
+        batch_norm: checkpoint.map_or(node.has(Node::NORM), |checkpoint| {
+            checkpoint.network.nodes[index].dense().is_some_and(|dense| dense.norm.is_some())
+        }),
+        relu: node.activation() == Activation::Relu,
     };
-    image.layers().enumerate().map(describe).collect()
+    image.nodes().enumerate().map(describe).collect()
+}
+
+const fn task(head: Head) -> &'static str {
+    match head {
+        Head::Raw => "raw",
+        Head::Binary { .. } => "binary",
+        Head::Classes { .. } => "classes",
+        Head::Regression { .. } => "regression",
+    }
 }
 
 fn columns<'a>(image: &Image<'a>) -> Vec<Column<'a>> {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use emberling_model::{Footprint, Quality, WorstCase};
 
-use super::{Column, Identity, Inspection, Layer, Provenance};
+use super::{Column, Identity, Inspection, Layer, NamedHead, Provenance};
 
 /// The first few of some names.
 fn some_of(names: &[&str]) -> String {
@@ -28,16 +28,19 @@ impl fmt::Display for Inspection<'_> {
             }
             None => writeln!(f, "Checkpoint")?,
         }
-        match self.task {
-            "raw" => writeln!(f, "Gives raw numbers")?,
-            "regression" => writeln!(f, "Predicts {}, a number", self.target)?,
-            _ => writeln!(f, "Predicts {}: {}", self.target, some_of(&self.labels))?,
+        for NamedHead { task, target, labels } in &self.heads {
+            match *task {
+                "raw" => writeln!(f, "Gives raw numbers")?,
+                "regression" => writeln!(f, "Predicts {target}, a number")?,
+                _ => writeln!(f, "Predicts {target}: {}", some_of(labels))?,
+            }
         }
 
         writeln!(f, "\nLayers ({} parameters)", self.parameters)?;
-        for Layer { inputs, outputs, batch_norm, relu } in &self.layers {
+        for Layer { operator, inputs, outputs, batch_norm, relu } in &self.layers {
             let (norm, relu) = (if *batch_norm { ", BatchNorm" } else { "" }, if *relu { ", ReLU" } else { "" });
-            writeln!(f, "  {inputs:>5} -> {outputs:<5} Linear{norm}{relu}")?;
+            let operator = if *operator == "dense" { "Linear" } else { operator };
+            writeln!(f, "  {inputs:>5} -> {outputs:<5} {operator}{norm}{relu}")?;
         }
 
         writeln!(f, "\nColumns, in the order of a record (schema {})", self.schema_hash)?;

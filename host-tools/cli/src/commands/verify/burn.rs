@@ -3,7 +3,7 @@
 use anyhow::Result;
 use emberling::{Image, Precision};
 use emberling_deploy::Scored;
-use emberling_model::{Model, Network};
+use emberling_model::{Graph, Model};
 use emberling_table::{Records, Table};
 
 use super::record;
@@ -94,7 +94,7 @@ impl Measured {
 fn burn_outputs(model: &Model, image: &Image, records: &Records, rows: usize) -> Result<Vec<f32>> {
     const BATCH: usize = 4096;
     let network =
-        model.checkpoint().map_or_else(|| Network::from_image(image), |checkpoint| Ok(checkpoint.network.clone()))?;
+        model.checkpoint().map_or_else(|| Graph::from_image(image), |checkpoint| Ok(checkpoint.network.clone()))?;
     // An integer image's plan clips features to what its codes hold, which would hide that error from the comparison.
     let plan = model.plan()?;
     let (mut slots, mut outputs) = (vec![0.0; plan.slots()], Vec::new());

@@ -1,7 +1,7 @@
 //! Gathering a run of linear maps, scalings, BatchNorms and ReLUs into a network's layers.
 
-use emberling::{Image, image};
-use emberling_model::{BatchNorm, Layer, Network};
+use emberling::{Image, operator};
+use emberling_model::{BatchNorm, Dense, Graph};
 
 use super::constant::Budget;
 use crate::error::{Checked, ensure};
@@ -11,7 +11,7 @@ use crate::{Scaling, limits};
 /// The network so far.
 pub(super) struct Chain {
     scaler: Vec<Scaling>,
-    layers: Vec<Layer>,
+    layers: Vec<Dense>,
     /// Whether the last layer has yet to meet its ReLU.
     is_open: bool,
     /// What has been done to each value since the last layer or ReLU. It goes into the open layer, or else the next.
@@ -46,17 +46,17 @@ impl Chain {
             return;
         }
         self.scale((0..norm.mean.len()).map(|unit| {
-            let slope = f64::from(norm.scale[unit]) / (f64::from(norm.variance[unit]) + f64::from(norm.epsilon)).sqrt();
+            let slope = norm.factor(unit);
             Line { slope, offset: f64::from(norm.shift[unit]) - f64::from(norm.mean[unit]) * slope }
         }));
     }
 
     /// Multiplies by a matrix with one row of weights for each output.
     pub fn multiply(&mut self, weights: Vec<f32>) -> Checked<()> {
-        let (inputs, outputs, most) = (self.width(), weights.len() / self.width(), image::Layer::MAX_OUTPUTS);
+        let (inputs, outputs, most) = (self.width(), weights.len() / self.width(), operator::dense::MAX_OUTPUTS);
         ensure!((1..=most).contains(&outputs), "it has {outputs} outputs, and the limits are 1 and {most}");
         self.budget.spend(weights.len())?;
-        let mut layer = Layer { inputs, weights, biases: vec![0.0; outputs], norm: None };
+        let mut layer = Dense { inputs, weights, biases: vec![0.0; outputs], norm: None };
         if self.layers.is_empty() {
             self.take_scaler();
         }
@@ -82,7 +82,7 @@ impl Chain {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Checked<(Vec<Scaling>, Network)> {
+    pub fn finish(mut self) -> Checked<(Vec<Scaling>, Graph)> {
         ensure!(!self.layers.is_empty(), "the graph has no Gemm or MatMul, so it is not a perceptron");
         if !self.is_open {
             // A network's last layer has no ReLU, so one that changes nothing has to follow.
@@ -91,7 +91,7 @@ impl Chain {
             self.multiply((0..width * width).map(|place| u8::from(place % (width + 1) == 0).into()).collect())?;
         }
         self.settle();
-        let network = Network { layers: self.layers };
+        let network = Graph::perceptron(self.layers);
         network.check().map_err(|cause| cause.to_string())?;
         Ok((self.scaler, network))
     }
@@ -121,15 +121,15 @@ impl Chain {
     }
 
     /// The one layer that does what two do without a ReLU between them.
-    fn join(&mut self, first: Layer, second: &Layer) -> Checked<Layer> {
+    fn join(&mut self, mut first: Dense, second: &Dense) -> Checked<Dense> {
         self.products = self.products.saturating_add(first.weights.len() * second.outputs());
         ensure!(
             self.products <= limits::PRODUCTS,
             "the linear layers without a ReLU between them are too large to join"
         );
         self.budget.spend(first.inputs * second.outputs())?;
-        let first = Network { layers: vec![first] }.folded().layers.remove(0);
-        let mut joined = Layer { inputs: first.inputs, weights: Vec::new(), biases: Vec::new(), norm: None };
+        first.fold_norm();
+        let mut joined = Dense { inputs: first.inputs, weights: Vec::new(), biases: Vec::new(), norm: None };
         for (row, &bias) in second.weights.chunks(second.inputs).zip(&second.biases) {
             let (mut sums, mut bias) = (vec![0.0; first.inputs], f64::from(bias));
             for ((&weight, inner), &inner_bias) in row.iter().zip(first.weights.chunks(first.inputs)).zip(&first.biases)

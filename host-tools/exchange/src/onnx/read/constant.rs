@@ -105,7 +105,7 @@ impl Constant {
 
     /// Its values as the names of classes.
     pub fn names(&self) -> Checked<Vec<String>> {
-        let most = emberling::image::Layer::MAX_OUTPUTS;
+        let most = emberling::operator::dense::MAX_OUTPUTS;
         ensure!(matches!(self.dims[..], [classes] if classes <= most), "its classes are no list of up to {most} names");
         Ok(self.strings.iter().cloned().chain(self.numbers.iter().map(f64::to_string)).collect())
     }

@@ -1,6 +1,6 @@
 //! Operators on constants alone, with which exporters compute shapes and prepare weights.
 
-use emberling::image;
+use emberling::operator;
 
 use super::constant::{Budget, Constant, element};
 use super::shape;
@@ -52,7 +52,7 @@ pub(super) fn fold(node: &Node, inputs: &[&Constant], budget: &mut Budget) -> Ch
     };
     // What is picked out of a shape may be a width alone.
     let is_widths = matches!(node.op_type.as_str(), "Gather" | "Slice")
-        && result.numbers.iter().all(|size| size.abs() <= image::Layer::MAX_INPUTS as f64);
+        && result.numbers.iter().all(|size| size.abs() <= operator::dense::MAX_INPUTS as f64);
     Ok(Constant { is_integer, counts_rows: !is_widths && inputs.iter().any(|input| input.counts_rows), ..result })
 }
 

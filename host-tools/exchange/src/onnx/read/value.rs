@@ -1,6 +1,6 @@
 //! What is known about each value of a graph.
 
-use emberling::image;
+use emberling::operator;
 
 use super::constant::Constant;
 use super::shape;
@@ -74,7 +74,7 @@ impl Rows {
         let first = usize::from(sizes.len() > 1);
         ensure!(!sizes[first..].contains(&None), "the input {name} does not state its width; only its rows may vary");
         let dims: Vec<usize> = sizes.iter().map(|size| size.unwrap_or(ANY_ROWS)).collect();
-        let (width, most) = (shape::count(&dims[first..]), image::Layer::MAX_INPUTS);
+        let (width, most) = (shape::count(&dims[first..]), operator::dense::MAX_INPUTS);
         ensure!(width <= most, "the input {name} is too large: {width} values a row, and the limit is {most}");
         Ok((Self { dims, is_transposed, step: 0, stage: Stage::Network }, width))
     }

@@ -5,7 +5,7 @@ mod plan;
 
 use emberling::plan::Kind;
 use emberling::{Head, Plan};
-use emberling_model::Network;
+use emberling_model::{Activation, Dense, Graph, Operator};
 use prost::Message;
 use serde_json::json;
 
@@ -37,7 +37,7 @@ pub struct Exportable<'a> {
     /// How a record becomes the network's inputs.
     pub plan: Plan<'a>,
     /// The layers.
-    pub network: &'a Network,
+    pub network: &'a Graph,
     /// What their outputs mean.
     pub head: Head,
     /// The name of the column that the model predicts.
@@ -58,7 +58,7 @@ impl Exportable<'_> {
         builder.graph.name = "emberling".to_owned();
         builder.graph.input.push(ValueInfo::matrix(INPUT, self.input_width()));
         let features = plan::standardize(&mut builder, &self.plan, INPUT);
-        self.add_layers(&mut builder, features);
+        self.add_nodes(&mut builder, features);
         self.add_head(&mut builder);
         let model = Model {
             producer_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -71,34 +71,22 @@ impl Exportable<'_> {
         model.encode_to_vec()
     }
 
-    fn add_layers(&self, builder: &mut Builder, mut values: String) {
-        for (number, layer) in (1..).zip(&self.network.layers) {
-            if number > 1 {
-                values = builder.apply("Relu", &[&values]);
-            }
-            let store = |builder: &mut Builder, part: &str, dims: &[usize], numbers: &[f32]| {
-                builder.store(Tensor::floats(&format!("layer{number}.{part}"), dims, numbers))
+    fn add_nodes(&self, builder: &mut Builder, features: String) {
+        let mut tensors = vec![features];
+        for (number, node) in (1..).zip(&self.network.nodes) {
+            let input = &tensors[node.inputs[0]];
+            let values = match &node.operator {
+                Operator::Dense(layer) => add_dense(builder, number, layer, input),
             };
-            let weights = store(builder, "weight", &[layer.outputs(), layer.inputs], &layer.weights);
-            let biases = store(builder, "bias", &[layer.outputs()], &layer.biases);
-            values = builder.apply_with("Gemm", &[&values, &weights, &biases], [Attribute::int("transB", 1)]);
-            if let Some(norm) = &layer.norm {
-                let [scale, shift, mean, variance] = [
-                    ("scale", &norm.scale),
-                    ("shift", &norm.shift),
-                    ("mean", &norm.mean),
-                    ("variance", &norm.variance),
-                ]
-                .map(|(part, numbers)| store(builder, part, &[layer.outputs()], numbers));
-                let epsilon = [Attribute::float("epsilon", norm.epsilon)];
-                values =
-                    builder.apply_with("BatchNormalization", &[&values, &scale, &shift, &mean, &variance], epsilon);
-            }
+            tensors.push(match node.activation {
+                Activation::None => values,
+                Activation::Relu => builder.apply("Relu", &[&values]),
+            });
         }
     }
 
     fn add_head(&self, builder: &mut Builder) {
-        let outputs = self.network.layers.last().map_or(0, |layer| layer.outputs());
+        let outputs = self.network.outputs();
         let logits = builder.output("logits", outputs);
         let mut line = |slope: f32, offset: f32| {
             let scaled = if slope == 1.0 { logits.clone() } else { builder.with("Mul", &logits, &[slope]) };
@@ -139,4 +127,19 @@ impl Exportable<'_> {
         }
         entries.into_iter().map(|(key, value)| Entry { key: key.to_owned(), value: value.to_string() }).collect()
     }
+}
+
+fn add_dense(builder: &mut Builder, number: usize, layer: &Dense, input: &str) -> String {
+    let store = |builder: &mut Builder, part: &str, dims: &[usize], numbers: &[f32]| {
+        builder.store(Tensor::floats(&format!("layer{number}.{part}"), dims, numbers))
+    };
+    let weights = store(builder, "weight", &[layer.outputs(), layer.inputs], &layer.weights);
+    let biases = store(builder, "bias", &[layer.outputs()], &layer.biases);
+    let sums = builder.apply_with("Gemm", &[input, &weights, &biases], [Attribute::int("transB", 1)]);
+    let Some(norm) = &layer.norm else { return sums };
+    let [scale, shift, mean, variance] =
+        [("scale", &norm.scale), ("shift", &norm.shift), ("mean", &norm.mean), ("variance", &norm.variance)]
+            .map(|(part, numbers)| store(builder, part, &[layer.outputs()], numbers));
+    let epsilon = [Attribute::float("epsilon", norm.epsilon)];
+    builder.apply_with("BatchNormalization", &[&sums, &scale, &shift, &mean, &variance], epsilon)
 }

@@ -44,7 +44,7 @@ fn read(model: &Model) -> Checked<ImportedModel> {
 /// The logits for the row `[1, 10]`.
 fn logits(model: &Model) -> Vec<f32> {
     let mut values = vec![1.0_f32, 10.0];
-    for (index, layer) in read(model).unwrap().unscaled().folded().layers.iter().enumerate() {
+    for (index, layer) in read(model).unwrap().unscaled().folded().dense().enumerate() {
         values.iter_mut().filter(|_| index > 0).for_each(|value| *value = value.max(0.0));
         let sum = |(row, bias): (&[f32], &f32)| bias + row.iter().zip(&values).map(|(w, x)| w * x).sum::<f32>();
         values = layer.weights.chunks(layer.inputs).zip(&layer.biases).map(sum).collect();

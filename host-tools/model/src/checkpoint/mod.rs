@@ -1,43 +1,46 @@
 //! The checkpoint: the lossless record of a model, from which any image can be exported without the data.
 
+mod head;
+mod version_1;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use emberling::frame::Frame;
-use emberling::image::Layer;
-use emberling::{Expected, Head, Image, Plan, Precision};
+use emberling::image::Field;
+use emberling::operator::dense::{MAX_INPUTS, MAX_OUTPUTS};
+use emberling::{Head, Image, Plan, Precision};
+pub use head::NamedHead;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;
-use crate::head::check_head;
-use crate::{Calibration, Error, Network, Result, file, limits};
+use crate::{Calibration, Error, Graph, Result, file, limits};
 
 /// A trained or imported model. It holds no data row, time or path, so the same run gives the same bytes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     /// f32 weights, with BatchNorm unfolded.
-    pub network: Network,
+    pub network: Graph,
     /// The feature plan, in postcard's encoding.
     pub plan: Vec<u8>,
     /// One name for each of the plan's features.
-    #[serde(deserialize_with = "limits::at_most::<{ Layer::MAX_INPUTS }, _, _>")]
+    #[serde(deserialize_with = "limits::at_most::<MAX_INPUTS, _, _>")]
     pub feature_names: Vec<String>,
-    /// What the outputs mean.
-    pub head: Head,
-    /// The name of the column that the model predicts.
-    pub target: String,
-    /// The names of the classes.
-    #[serde(deserialize_with = "limits::at_most::<{ Layer::MAX_OUTPUTS }, _, _>")]
-    pub labels: Vec<String>,
+    /// What the model predicts. Most have one head.
+    #[serde(deserialize_with = "limits::at_most::<MAX_OUTPUTS, _, _>")]
+    pub heads: Vec<NamedHead>,
     /// The name of the column that identifies a row.
     pub id_column: Option<String>,
+    /// The [number](crate::product_number) of the product that its images are for, unless another is named.
+    pub product: u32,
     /// What quantization needs to know about the data.
     pub calibration: Calibration,
+    /// The precision that it was made for: int8, or the one that a search chose.
+    pub precision: Precision,
     /// What each precision was measured to cost.
     #[serde(deserialize_with = "limits::at_most::<{ limits::FIGURES }, _, _>")]
     pub quality: Vec<Quality>,
-    /// What the validation rows looked like.
-    pub expected: Option<Expected>,
     /// Where the model came from.
     pub provenance: Provenance,
 }
@@ -88,21 +91,20 @@ pub struct Quality {
 
 impl Checkpoint {
     /// The checkpoint format.
-    pub const FRAME: Frame = Frame { magic: *b"EMBC", version: 1 };
+    pub const FRAME: Frame = Frame { magic: *b"EMBC", version: 2 };
 
     /// A network with raw outputs and no history, calibrated on rows of standardized `features`.
-    pub fn new(network: Network, plan: &Plan, features: &[f32]) -> Self {
+    pub fn new(network: Graph, plan: &Plan, features: &[f32]) -> Self {
         Self {
             calibration: Calibration::measure(&network, plan, features),
+            heads: vec![NamedHead::raw(network.outputs())],
             network,
             plan: postcard::to_allocvec(plan).expect("byte strings can always be written"),
             feature_names: vec!["x".into(); plan.features().count()],
-            head: Head::Raw,
-            target: "y".into(),
-            labels: Vec::new(),
             id_column: None,
+            product: 0,
+            precision: Precision::default(),
             quality: Vec::new(),
-            expected: None,
             provenance: Provenance::default(),
         }
     }
@@ -120,8 +122,10 @@ impl Checkpoint {
             return Err(Error::NotACheckpoint);
         }
         file::check_end(bytes, Self::FRAME.open(bytes)?)?;
-        let (checkpoint, rest): (Self, _) = postcard::take_from_bytes(&bytes[Frame::BYTES..]).map_err(malformed)?;
-        ensure!(rest.is_empty(), "the checkpoint is malformed: {} bytes follow its last field", rest.len());
+        let checkpoint: Self = match Field::Version.read(bytes) {
+            1 => decode::<version_1::Checkpoint>(bytes)?.into(),
+            _ => decode(bytes)?,
+        };
         checkpoint.check()?;
         Ok(checkpoint)
     }
@@ -144,6 +148,21 @@ impl Checkpoint {
         Ok(bytes)
     }
 
+    /// What the outputs mean. With several heads that is [`Head::Raw`], as for [`Image::head`].
+    pub fn head(&self) -> Head {
+        if let [only] = &self.heads[..] { only.head } else { Head::Raw }
+    }
+
+    /// The names of the classes, if there is one head.
+    pub fn labels(&self) -> &[String] {
+        if let [only] = &self.heads[..] { &only.labels } else { &[] }
+    }
+
+    /// The name of the column that it predicts, if there is one head.
+    pub fn target(&self) -> &str {
+        if let [only] = &self.heads[..] { &only.target } else { "" }
+    }
+
     /// The feature plan.
     pub fn plan(&self) -> Result<Plan<'_>> {
         Ok(Plan::from_bytes(&self.plan)?)
@@ -152,13 +171,14 @@ impl Checkpoint {
     /// Checks that the parts fit each other, and that every weight is finite.
     pub fn check(&self) -> Result<()> {
         self.network.check()?;
-        let widths = self.network.widths();
-        let (plan, inputs, outputs) = (self.plan()?, widths[0], widths[widths.len() - 1]);
+        let (plan, inputs, outputs) = (self.plan()?, self.network.inputs(), self.network.outputs());
         let (features, names) = (plan.width(), self.feature_names.len());
         ensure!(features == inputs, "the feature plan gives {features} features, but the network has {inputs} inputs");
         ensure!(names <= features, "the checkpoint has {names} names for {features} features");
         limits::check_plan(&plan)?;
-        check_head(self.head, self.labels.iter().map(String::as_str), outputs)?;
+        let taken = self.heads.iter().fold(0, |sum, named| named.outputs.saturating_add(sum));
+        ensure!(taken == outputs, "the model's heads take {taken} outputs, but the network has {outputs}");
+        self.heads.iter().try_for_each(NamedHead::check)?;
         let figures = self.quality.len().max(self.provenance.metrics.len());
         ensure!(
             figures <= limits::FIGURES,
@@ -166,6 +186,14 @@ impl Checkpoint {
             limits::FIGURES
         );
         self.calibration.check(&self.network)
+    }
+
+    /// The precision for whoever names none: its own, or if that was measured to harm it, the narrowest that was not.
+    pub fn default_precision(&self) -> Precision {
+        match self.check_quality(self.precision) {
+            Err(Error::Degraded { instead, .. }) => instead,
+            _ => self.precision,
+        }
     }
 
     /// Refuses a precision that was measured to harm the model, and names the narrowest one that was not.
@@ -179,14 +207,21 @@ impl Checkpoint {
     }
 }
 
+/// The one record after the frame of a file.
+fn decode<T: DeserializeOwned>(file: &[u8]) -> Result<T> {
+    let (record, rest) = postcard::take_from_bytes(&file[Frame::BYTES..]).map_err(malformed)?;
+    ensure!(rest.is_empty(), "the checkpoint is malformed: {} bytes follow its last field", rest.len());
+    Ok(record)
+}
+
 fn malformed(cause: postcard::Error) -> Error {
     // postcard keeps no message of a list that is too long.
     Error::Invalid(match cause {
         postcard::Error::SerdeDeCustom => format!(
             "the checkpoint is malformed, or has more than the limit of {} layers, {} features, {} labels or units, or {} metrics",
             Image::MAX_LAYERS,
-            Layer::MAX_INPUTS,
-            Layer::MAX_OUTPUTS,
+            MAX_INPUTS,
+            MAX_OUTPUTS,
             limits::FIGURES
         ),
         postcard::Error::DeserializeUnexpectedEnd => "the checkpoint is malformed: it states more than it holds".into(),

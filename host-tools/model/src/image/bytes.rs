@@ -2,12 +2,22 @@
 
 use std::path::Path;
 
+use emberling::frame::{CRC, Frame};
 use emberling::image::{FRAME, Field, SIGNATURE};
-use emberling::{Image, Layout, Precision};
+use emberling::{Image, Layout};
 
-use crate::head::check_head;
-use crate::pack::{IntegerTensors, Packer};
-use crate::{Result, file, limits};
+use super::pack::{Body, Packer};
+use crate::{NamedHead, Result, file, limits};
+
+/// The number by which an image names the product that it is for.
+pub fn product_number(name: &str) -> u32 {
+    CRC.checksum(name.as_bytes())
+}
+
+/// The product that `image` is for. One of version 1 names none, and counts as made for one named after its target.
+pub fn product_of(image: &Image) -> u32 {
+    image.product().unwrap_or_else(|| product_number(image.target()))
+}
 
 /// A checked image, aligned in memory.
 #[derive(Clone, PartialEq, Eq)]
@@ -49,29 +59,37 @@ impl ImageBytes {
 
     /// Sets the update counter, stores what `sign` makes of [`Image::signed_bytes`], and renews the checksum.
     pub fn sign(&mut self, counter: u32, sign: impl FnOnce(&[u8]) -> [u8; 64]) {
-        let bytes = bytemuck::cast_slice_mut(&mut self.words);
+        let (version, bytes) = (self.image().version(), bytemuck::cast_slice_mut(&mut self.words));
         Field::Counter.write(bytes, counter);
         let signature = sign(Image::trusted(bytes).signed_bytes());
         bytes[SIGNATURE].copy_from_slice(&signature);
-        FRAME.seal(bytes);
+        Frame { version, ..FRAME }.seal(bytes);
+    }
+
+    /// The same model with the same digest, for `product`. It has the current format, and no date or signature.
+    pub fn for_product(&self, product: u32) -> Result<Self> {
+        let image = self.image();
+        let mut copy = if image.version() < FRAME.version { self.packed_anew(image.layout())? } else { self.clone() };
+        let bytes = bytemuck::cast_slice_mut(&mut copy.words);
+        Field::Digest.write(bytes, image.digest());
+        Field::Product.write(bytes, product);
+        copy.sign(0, |_| [0; 64]);
+        Ok(copy)
     }
 
     /// The same model for another kind of core. It gives the same bits, and is unsigned if anything had to change.
     pub fn repacked(&self, layout: Layout) -> Result<Self> {
+        if self.image().layout() == layout { Ok(self.clone()) } else { self.packed_anew(layout) }
+    }
+
+    fn packed_anew(&self, layout: Layout) -> Result<Self> {
         let image = self.image();
-        if image.layout() == layout {
-            return Ok(self.clone());
-        }
         let mut packer = Packer::new(&image.description(), image.precision(), layout);
-        if image.precision() == Precision::F32 {
-            packer.copy_layers(&image);
-        } else {
-            for layer in image.layers() {
-                let layer = layer.integer(image.precision(), image.layout()).ok_or(emberling::Error::MalformedImage)?;
-                packer.push_integer(&IntegerTensors::read(&layer))?;
-            }
+        for (index, node) in image.nodes().enumerate() {
+            let source = image.source(index).ok_or(emberling::Error::MalformedImage)?;
+            packer.push(source, node.activation(), Body::read(&node))?;
         }
-        packer.finish()
+        packer.finish(product_of(&image))
     }
 }
 
@@ -79,9 +97,11 @@ impl ImageBytes {
 fn check(bytes: &[u8]) -> Result<()> {
     let image = Image::open(bytes)?;
     file::check_end(bytes, image.bytes())?;
-    limits::check_weights(image.layers().map(|layer| layer.inputs() * layer.outputs()).sum())?;
+    limits::check_weights(
+        image.nodes().filter(|node| node.is_dense()).map(|node| node.inputs() * node.outputs()).sum(),
+    )?;
     limits::check_plan(&image.plan())?;
-    check_head(image.head(), image.labels().iter(), image.outputs())
+    image.heads().try_for_each(|named| NamedHead::from(named).check())
 }
 
 impl AsRef<[u8]> for ImageBytes {

@@ -22,6 +22,9 @@ pub struct Tiling {
 }
 
 impl Tiling {
+    /// Plain rows of bytes in whole words, for a layer with too few outputs to fill a block.
+    pub(crate) const NARROW: Self = Self { block: 1, group: 4, run: 1, nibbles: false, unsigned: false };
+
     /// `outputs`, rounded up to whole blocks.
     #[inline(always)]
     pub const fn padded_outputs(self, outputs: usize) -> usize {
