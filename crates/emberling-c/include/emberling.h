@@ -16,7 +16,7 @@
 #define EMBERLING_VALUE_WORDS 3
 
 // The entries in a model's list of operators.
-#define EMBERLING_OPERATOR_SLOTS 12
+#define EMBERLING_OPERATOR_SLOTS 16
 
 // No column, feature or class.
 #define EMBERLING_NONE -1

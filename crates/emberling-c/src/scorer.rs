@@ -13,7 +13,7 @@ pub const SCORER_WORDS: usize = 64;
 /// The most pointer-sized words that each column's value takes there.
 pub const VALUE_WORDS: usize = 3;
 /// The entries in a model's list of operators.
-pub const OPERATOR_SLOTS: usize = 12;
+pub const OPERATOR_SLOTS: usize = 16;
 /// No column, feature or class.
 pub const NONE: i32 = -1;
 

@@ -35,7 +35,7 @@ pub use emberling::image::Activation;
 pub use emberling::{Expected, Layout, Precision};
 pub use error::{Error, Result};
 pub use export::Export;
-pub use graph::{BatchNorm, Dense, Graph, Node, Operator, Shape, transpose};
+pub use graph::*;
 pub use image::{Body, Footprint, ImageBytes, IntegerTensors, Packer, product_number, product_of};
 pub use limits::MAX_WEIGHTS;
 pub use model::Model;

@@ -19,6 +19,7 @@ pub mod data_type {
 pub mod attribute_type {
     pub const FLOAT: i32 = 1;
     pub const INT: i32 = 2;
+    pub const INTS: i32 = 7;
 }
 
 /// `TensorProto.DataLocation.EXTERNAL`.
@@ -193,6 +194,15 @@ impl Node {
 impl Attribute {
     pub fn int(name: &str, value: i64) -> Self {
         Self { name: name.to_owned(), i: Some(value), kind: attribute_type::INT, ..Self::default() }
+    }
+
+    pub fn ints(name: &str, values: &[usize]) -> Self {
+        Self {
+            name: name.to_owned(),
+            ints: values.iter().map(|&value| value as i64).collect(),
+            kind: attribute_type::INTS,
+            ..Self::default()
+        }
     }
 
     pub fn float(name: &str, value: f32) -> Self {

@@ -53,6 +53,13 @@ impl Builder {
         self.apply_with("Gather", &[matrix, &columns], [Attribute::int("axis", 1)])
     }
 
+    /// Each row of `value` in another shape.
+    pub fn reshape(&mut self, value: &str, row: &[usize]) -> String {
+        let dims = [-1].into_iter().chain(row.iter().map(|&size| size as i64)).collect();
+        let dims = self.store(Tensor::list(&self.next_constant(), dims));
+        self.apply("Reshape", &[value, &dims])
+    }
+
     pub fn concat(&mut self, matrices: &[&str]) -> String {
         self.apply_with("Concat", matrices, [Attribute::int("axis", 1)])
     }
