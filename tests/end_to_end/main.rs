@@ -14,6 +14,7 @@ mod firmware;
 mod fit;
 mod formats;
 mod generated;
+mod graph;
 mod harness;
 mod learning;
 #[cfg(target_os = "linux")]

@@ -4,9 +4,11 @@ use burn::module::{Module, Param, RunningState};
 use burn::nn::loss::{BinaryCrossEntropyLossConfig, CrossEntropyLossConfig, MseLoss, Reduction};
 use burn::nn::{BatchNorm, Linear};
 use burn::tensor::activation::relu;
+use burn::tensor::module::max_pool2d;
+use burn::tensor::ops::MaxPoolOptions;
 use burn::tensor::{Device, Gradients, Tensor, TensorData};
 use emberling_data::Targets;
-use emberling_model::{Activation, Graph, Operator, transpose};
+use emberling_model::{Activation, Graph, Operator, Shape, transpose};
 use rayon::prelude::*;
 
 use crate::Backend;
@@ -44,6 +46,7 @@ impl Stock {
 
     /// `network` is the one that it was made from.
     pub(crate) fn forward(&self, network: &Graph, features: Tensor<2>) -> Tensor<2> {
+        let (shapes, [rows, _]) = (network.shapes(), features.dims());
         let (mut tensors, mut layers) = (vec![features], self.linears.iter().zip(&self.norms));
         for node in &network.nodes {
             let input = tensors[node.inputs[0]].clone();
@@ -51,6 +54,13 @@ impl Stock {
                 Operator::Dense(_) => {
                     let (linear, norm) = layers.next().expect("each dense node has its modules");
                     norm.iter().fold(linear.forward(input), |sums, norm| norm.forward(sums))
+                }
+                Operator::MaxPool(pool) => {
+                    let Shape { height, width, channels } = shapes[node.inputs[0]];
+                    let planes = input.reshape([rows, height, width, channels]).permute([0, 3, 1, 2]);
+                    let options =
+                        MaxPoolOptions::new(pool.window.map(usize::from)).with_stride(pool.stride.map(usize::from));
+                    max_pool2d(planes, options).permute([0, 2, 3, 1]).flatten(1, 3)
                 }
             };
             tensors.push(match node.activation {

@@ -103,3 +103,19 @@ fn an_imported_model_leaves_as_it_came_and_comes_back() {
     import(&folder, &exported, &data, &NO_TARGETS).1.json();
     assert_close("logits", &score(&checkpoint, &data, "f32", "logit"), &outputs["logits"], 1e-4);
 }
+
+#[test]
+fn max_pooling_agrees() {
+    let Some(python) = python() else { return };
+    let (checkpoint, pictures) = crate::graph::pooling(3, emberling_model::Shape { height: 7, width: 6, channels: 3 });
+    let folder = tempdir().unwrap();
+    let (model, exported) = (folder.path().join("model.ckpt"), folder.path().join("model.onnx"));
+    checkpoint.save(&model).unwrap();
+    emberling!("export", model, "--out", exported).text();
+    let script = "import sys, json, numpy, onnxruntime\n\
+        rows = numpy.array(json.loads(sys.argv[2]), dtype='float32')\n\
+        print(onnxruntime.InferenceSession(sys.argv[1]).run(['logits'], {'input': rows})[0].ravel().tolist())";
+    let printed = harness::run(Command::new(python).args(["-c", script]).arg(exported).arg(format!("{pictures:?}")));
+    let found: Vec<f32> = serde_json::from_str(printed.text()).unwrap();
+    assert_close("logits", &found, &checkpoint.network.evaluate(&crate::graph::features(&pictures)), 1e-4);
+}

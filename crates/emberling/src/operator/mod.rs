@@ -2,6 +2,7 @@
 
 pub mod dense;
 pub(crate) mod kernel;
+pub mod max_pool;
 
 pub use kernel::Extent;
 use kernel::{Buffers, Kernel};
@@ -119,6 +120,10 @@ operators! {
     DenseInt4 = 9, dense_int4, dense::Integer<4, false>;
     /// An integer dense layer that [is narrow](Layout::is_narrow), with a byte for each weight at either precision.
     DenseNarrow = 10, dense_narrow, dense::Integer<8, true>;
+    /// Max pooling in f32.
+    MaxPoolF32 = 11, max_pool_f32, max_pool::MaxPool<f32>;
+    /// Max pooling on codes.
+    MaxPool = 12, max_pool, max_pool::MaxPool<u8>;
 }
 
 impl Operator {

@@ -83,7 +83,7 @@ impl Dense {
 }
 
 impl Meaning for Dense {
-    fn check(&self, shapes: &[Shape]) -> Result<(), String> {
+    fn check(&self, shapes: &[Shape], _: Activation) -> Result<(), String> {
         let (inputs, outputs, weights) = (self.inputs, self.outputs(), self.weights.len());
         let finite = |numbers: &[f32]| numbers.iter().fold(true, |all, number| all & number.is_finite());
         let is_valid = |norm: &BatchNorm| {

@@ -4,12 +4,14 @@
 
 mod dense;
 mod evaluate;
+mod max_pool;
 pub(crate) mod operator;
 
 pub use dense::{BatchNorm, Dense, transpose};
 use emberling::Image;
 use emberling::image::Activation;
 pub(crate) use evaluate::activate;
+pub use max_pool::MaxPool;
 use operator::Meaning;
 pub use operator::Shape;
 use serde::{Deserialize, Serialize};
@@ -23,18 +25,27 @@ use crate::{Error, Result, limits};
 pub enum Operator {
     /// A fully connected layer.
     Dense(Dense),
+    /// The largest value in each window.
+    MaxPool(MaxPool),
 }
 
 impl Operator {
     pub(crate) fn meaning(&self) -> &dyn Meaning {
         match self {
             Self::Dense(dense) => dense,
+            Self::MaxPool(pool) => pool,
         }
     }
 
     /// The operator of an image's node number `index`, and the shape in which it reads its input.
     fn from_image(image: &Image, index: usize, node: &emberling::image::Node) -> Result<(Self, Shape)> {
-        Ok((Self::Dense(Dense::from_image(image, index, node)?), Shape::flat(node.inputs())))
+        use emberling::operator::Operator as Stored;
+        match node.operator() {
+            Some(Stored::MaxPool | Stored::MaxPoolF32) => {
+                MaxPool::from_image(node).map(|(pool, shape)| (Self::MaxPool(pool), shape))
+            }
+            _ => Ok((Self::Dense(Dense::from_image(image, index, node)?), Shape::flat(node.inputs()))),
+        }
     }
 }
 
@@ -168,7 +179,7 @@ impl Graph {
         limits::check_weights(self.dense().map(|dense| dense.weights.len()).sum())?;
         for (number, node) in (1..).zip(&self.nodes) {
             ensure!(number < shapes.len(), "layer {number} reads a tensor that no earlier layer gives");
-            let checked = node.operator.meaning().check(&node.pick(&shapes));
+            let checked = node.operator.meaning().check(&node.pick(&shapes), node.activation);
             checked.map_err(|problem| Error::Invalid(format!("layer {number} {problem}")))?;
             ensure!(number == layers || self.readers(number).next().is_some(), "nothing reads layer {number}");
         }

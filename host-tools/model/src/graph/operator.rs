@@ -55,8 +55,8 @@ pub(crate) struct Wanted<'a> {
 
 /// The host's side of one operator. Its `inputs` are as many as [`Meaning::check`] accepts.
 pub(crate) trait Meaning {
-    /// Says what is wrong with its parameters, or with the tensors that it is given.
-    fn check(&self, inputs: &[Shape]) -> Result<(), String>;
+    /// Says what is wrong with its parameters, with the tensors that it is given, or with its activation.
+    fn check(&self, inputs: &[Shape], activation: Activation) -> Result<(), String>;
 
     /// The shape of its output.
     fn shape(&self, inputs: &[Shape]) -> Shape;

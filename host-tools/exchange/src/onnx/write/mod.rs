@@ -5,7 +5,7 @@ mod plan;
 
 use emberling::plan::Kind;
 use emberling::{Head, Plan};
-use emberling_model::{Activation, Dense, Graph, Operator};
+use emberling_model::{Activation, Dense, Graph, MaxPool, Operator, Shape};
 use prost::Message;
 use serde_json::json;
 
@@ -72,11 +72,14 @@ impl Exportable<'_> {
     }
 
     fn add_nodes(&self, builder: &mut Builder, features: String) {
-        let mut tensors = vec![features];
+        let (shapes, mut tensors) = (self.network.shapes(), vec![features]);
         for (number, node) in (1..).zip(&self.network.nodes) {
             let input = &tensors[node.inputs[0]];
             let values = match &node.operator {
                 Operator::Dense(layer) => add_dense(builder, number, layer, input),
+                Operator::MaxPool(pool) => {
+                    add_max_pool(builder, pool, input, [node.inputs[0], number].map(|at| shapes[at]))
+                }
             };
             tensors.push(match node.activation {
                 Activation::None => values,
@@ -142,4 +145,18 @@ fn add_dense(builder: &mut Builder, number: usize, layer: &Dense, input: &str) -
             .map(|(part, numbers)| store(builder, part, &[layer.outputs()], numbers));
     let epsilon = [Attribute::float("epsilon", norm.epsilon)];
     builder.apply_with("BatchNormalization", &[&sums, &scale, &shift, &mean, &variance], epsilon)
+}
+
+/// ONNX pools with the channels first, and our rows have them last.
+fn add_max_pool(builder: &mut Builder, pool: &MaxPool, input: &str, [from, to]: [Shape; 2]) -> String {
+    let pixels = builder.reshape(input, &[from.height, from.width, from.channels]);
+    let planes = builder.apply_with("Transpose", &[&pixels], [Attribute::ints("perm", &[0, 3, 1, 2])]);
+    let sizes = [("kernel_shape", pool.window), ("strides", pool.stride)];
+    let pooled = builder.apply_with(
+        "MaxPool",
+        &[&planes],
+        sizes.map(|(name, sizes)| Attribute::ints(name, &sizes.map(usize::from))),
+    );
+    let pixels = builder.apply_with("Transpose", &[&pooled], [Attribute::ints("perm", &[0, 2, 3, 1])]);
+    builder.reshape(&pixels, &[to.size()])
 }
