@@ -34,7 +34,7 @@ fn with_extension(extension: &str) -> Vec<PathBuf> {
 fn recorded(name: &str, found: &str) -> String {
     let path = stored("recorded").join(name);
     if !path.exists() {
-        emberling_model::write_atomically(&path, found.as_bytes()).unwrap();
+        emberling_files::write_atomically(&path, found.as_bytes()).unwrap();
     }
     fs::read_to_string(path).unwrap()
 }

@@ -2,7 +2,7 @@
 
 use emberling::{Flags, Head};
 
-use crate::features::{FeaturePlan, moments, standardize};
+use crate::features::{FeaturePlan, standardize};
 use crate::settings::{NetworkSettings, TrainingSettings};
 use crate::{Error, Examples, Recipe, Result, Rows, Source, Targets, Test, Train, Validation};
 
@@ -81,7 +81,7 @@ impl Source {
             problem: "it has one value in all training rows, so there is nothing to learn".to_owned(),
         };
         match self.truth(train) {
-            Targets::Numbers(values) => match moments(&values) {
+            Targets::Numbers(values) => match emberling_statistics::moments(&values) {
                 (mean, deviation) if deviation.is_normal() => Ok(Head::Regression { mean, deviation }),
                 _ => Err(constant()),
             },

@@ -1,5 +1,6 @@
 //! Finding numbers such as -999 that stand for no value, where nobody has said so.
 
+use emberling_statistics::Bulk;
 use emberling_table::{ColumnType, Table, match_level};
 
 use crate::recipe::{Recipe, Task};
@@ -32,9 +33,9 @@ struct Sighting {
     rows: usize,
     is_repeated: bool,
     /// Where the other values lie.
-    others: (f64, f64),
-    /// How many of their spans it lies beyond them.
-    distance: f64,
+    others: Bulk<f64>,
+    /// Whether it is a plausible value however far out it lies.
+    is_ordinary: bool,
 }
 
 impl Sentinel {
@@ -52,9 +53,10 @@ impl Sentinel {
             let Ok(values) = table.moments(column) else { continue };
             let is_measure = table.column_type(column) == ColumnType::Number && Some(column) != classes;
             for (index, seen) in sightings(values, &usual) {
-                if !is_measure || seen.distance <= NEAR {
+                let is_within = |spans| seen.is_ordinary || seen.others.fences(spans).contains(&usual[index]);
+                if !is_measure || is_within(NEAR) {
                     near[index].get_or_insert(column);
-                } else if seen.is_repeated && seen.distance > FAR {
+                } else if seen.is_repeated && !is_within(FAR) {
                     far[index].get_or_insert((column, seen));
                 }
             }
@@ -92,7 +94,7 @@ impl Sentinel {
     }
 
     fn evidence(&self, table: &Table) -> String {
-        let (Sighting { rows, others: (low, high), .. }, name) = (self.seen, &table.names()[self.column]);
+        let (Sighting { rows, others: Bulk { low, high }, .. }, name) = (self.seen, &table.names()[self.column]);
         format!(
             "{name:?} is {} in {rows} rows, far from its other values ({} to {})",
             self.value, low as f32, high as f32
@@ -122,16 +124,12 @@ fn sightings(mut values: Vec<f64>, usual: &[f64]) -> Vec<(usize, Sighting)> {
     if counts.iter().all(|&count| count == 0) {
         return Vec::new();
     }
-    let (wild, last) =
-        (values.len() / ROWS_PER_WILD_VALUE + usize::from(values.len() > 20), values.len().checked_sub(1));
-    let mut nth = |place: usize| *values.select_nth_unstable_by(place, f64::total_cmp).1;
-    let (low, high) = last.map_or((0.0, 0.0), |last| (nth(wild), nth(last - wild)));
+    let wild = values.len() / ROWS_PER_WILD_VALUE + usize::from(values.len() > 20);
+    let others = Bulk::of(&mut values, wild).unwrap_or_default();
     let seen = |(index, rows): (usize, usize)| {
-        let value = usual[index];
         // Beside one other value it is the second of a flag, and among signed values -1 is the end of a scale.
-        let is_ordinary = low == high || (value == -1.0 && low < 0.0);
-        let distance = if is_ordinary { 0.0 } else { (low - value).max(value - high) / (high - low) };
-        (index, Sighting { rows, is_repeated: rows > wild.max(1), others: (low, high), distance })
+        let is_ordinary = others.span() == 0.0 || (usual[index] == -1.0 && others.low < 0.0);
+        (index, Sighting { rows, is_repeated: rows > wild.max(1), others, is_ordinary })
     };
     counts.into_iter().enumerate().filter(|&(_, rows)| rows > 0).map(seen).collect()
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use emberling::OperatorSet;
-use emberling_model::write_atomically;
+use emberling_files::write_atomically;
 use emberling_setup::Scratch;
 
 use crate::{Board, Elf, Error, settings, sources};

@@ -94,7 +94,7 @@ impl Elf {
 
     /// Writes it atomically, as an executable file.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        emberling_model::write_atomically(&path, &self.bytes)?;
+        emberling_files::write_atomically(&path, &self.bytes)?;
         let file = fs::metadata(&path).map_err(Error::at(&path))?;
         if file.is_file() {
             // Whoever may read it may run it. Some file systems, such as a memory card's, keep no permissions.

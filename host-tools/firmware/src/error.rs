@@ -154,7 +154,10 @@ pub enum Error {
     /// The runtime refused a model or a row.
     #[error(transparent)]
     Runtime(#[from] emberling::Error),
-    /// A model or a file could not be written.
+    /// A file could not be written.
+    #[error(transparent)]
+    Write(#[from] emberling_files::WriteError),
+    /// A model could not be exported or saved.
     #[error(transparent)]
     Model(#[from] emberling_model::Error),
     /// A tool is missing.

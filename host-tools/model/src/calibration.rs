@@ -3,6 +3,7 @@
 use emberling::image::Activation;
 use emberling::operator::dense::MAX_OUTPUTS;
 use emberling::{Image, Plan};
+use emberling_statistics::{Bulk, mean_and_variance, sample};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::error::ensure;
@@ -11,7 +12,7 @@ use crate::pairing::pair_up;
 use crate::{Graph, Result, limits, transpose};
 
 /// More rows than this tell the statistics nothing new.
-const SAMPLE_ROWS: usize = 4096;
+pub(crate) const SAMPLE_ROWS: usize = 4096;
 
 /// Statistics of a network on its training rows. The default has none, and allows only f32 exports.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,13 +47,13 @@ pub struct Spread {
 }
 
 impl Calibration {
-    /// Measures `network` on rows of standardized features, or on an even sample of them if they are many.
+    /// Measures `network` on rows of standardized features, or on a sample of them if they are many.
     pub fn measure(network: &Graph, plan: &Plan, features: &[f32]) -> Self {
         let width = plan.width();
         if network.check().is_err() || network.inputs() != width || features.len() < width {
             return Self::default();
         }
-        let features = sample(features, width);
+        let features = sample::rows(features, width, SAMPLE_ROWS);
         let (rows, columns) = (features.len() / width, transpose(&features, width));
         let spreads =
             columns.chunks(rows).zip(plan.quantizations()).map(|(column, code)| Spread::of(column, code.offset));
@@ -107,27 +108,14 @@ fn can_reorder(network: &Graph, tensor: usize) -> bool {
 
 impl Spread {
     fn of(values: &[f32], zero: f32) -> Self {
-        let mean_of = |term: &dyn Fn(f64) -> f64| {
-            values.iter().map(|&value| term(f64::from(value))).sum::<f64>() / values.len() as f64
-        };
-        let mean = mean_of(&|value| value);
+        let (mean, variance) = mean_and_variance(values);
         Self {
             mean: mean as f32,
-            variance: mean_of(&|value| (value - mean).powi(2)) as f32,
+            variance: variance as f32,
             zero_share: values.iter().filter(|&&value| value == zero).count() as f32 / values.len() as f32,
             ceiling: 0.0,
         }
     }
-}
-
-/// Rows from all over the table. The golden ratio's multiples keep step with no period that a table may have.
-pub(crate) fn sample(features: &[f32], width: usize) -> Vec<f32> {
-    let rows = features.len() / width;
-    if rows <= SAMPLE_ROWS {
-        return features[..rows * width].to_vec();
-    }
-    let row = |index: usize| ((index as f64 * 0.618_033_988_749_895).fract() * rows as f64) as usize;
-    (0..SAMPLE_ROWS).flat_map(|index| &features[row(index) * width..][..width]).copied().collect()
 }
 
 /// The top of a unit's range, from its sums before the ReLU.
@@ -135,13 +123,13 @@ pub(crate) fn sample(features: &[f32], width: usize) -> Vec<f32> {
 /// It leaves room above the largest sum for rows yet unseen, and for a unit that has not fired so far. A few wild rows
 /// cannot stretch it beyond three times the span of the others.
 fn ceiling(sums: &[f32]) -> f32 {
-    let mut sums = sums.to_vec();
     let (rows, largest) = (sums.len(), sums.iter().copied().fold(f32::MIN, f32::max));
     let tail = if rows < 50 { 0 } else { (rows / 200).max(2) };
-    let mut rank = |rank| *sums.select_nth_unstable_by(rank, f32::total_cmp).1;
-    let (low, high) = (rank(tail), rank(rows - 1 - tail));
-    let span = high - low;
+    let bulk = Bulk::of(&mut sums.to_vec(), tail).unwrap_or_default();
+    let span = bulk.span();
+    // The fence counts from 0 if the bulk lies below it, since the ReLU cuts off the rest.
+    let fence = bulk.fences(3.0).end() - bulk.high.min(0.0);
     // A unit that only rare rows move, such as those of a rare category, has no span to go by.
-    let top = if span > 0.0 { largest.min(high.max(0.0) + 3.0 * span) } else { largest };
+    let top = if span > 0.0 { largest.min(fence) } else { largest };
     (1.25 * top).max(0.25 * span).max(0.0)
 }

@@ -21,13 +21,8 @@ pub enum Error {
         cause: io::Error,
     },
     /// A file could not be written.
-    #[error("cannot write {}: {cause}", path.display())]
-    Write {
-        /// The file.
-        path: PathBuf,
-        /// What the system said.
-        cause: io::Error,
-    },
+    #[error(transparent)]
+    Write(#[from] emberling_files::WriteError),
     /// A file was read, but its contents were refused.
     #[error("cannot use {}: {cause}", path.display())]
     File {

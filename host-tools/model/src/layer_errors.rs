@@ -2,8 +2,9 @@
 
 use emberling::Precision;
 use emberling::plan::Quantization;
+use emberling_statistics::sample;
 
-use crate::calibration::sample;
+use crate::calibration::SAMPLE_ROWS;
 use crate::graph::activate;
 use crate::{Checkpoint, Export, Graph, Result};
 
@@ -22,7 +23,7 @@ impl Checkpoint {
             }
         };
 
-        let (mut features, mut exact) = (sample(features, network.inputs()), Vec::new());
+        let (mut features, mut exact) = (sample::rows(features, network.inputs(), SAMPLE_ROWS), Vec::new());
         network.observe(&features, |index, values| {
             activate(network.nodes[index].activation, values);
             exact.push(values.to_vec());

@@ -13,7 +13,6 @@
 //! # Ok::<(), emberling_model::Error>(())
 //! ```
 
-mod atomic;
 mod calibration;
 mod checkpoint;
 mod error;
@@ -28,7 +27,6 @@ mod pairing;
 mod quantize;
 mod worst_case;
 
-pub use atomic::{check_writable, replace_together, write_atomically};
 pub use calibration::{Calibration, Spread};
 pub use checkpoint::{Checkpoint, NamedHead, Origin, Provenance, Quality};
 pub use emberling::image::Activation;

@@ -1,10 +1,10 @@
 //! From a trained network to a checkpoint that can be exported without the data.
 
 use emberling::{Expected, Flags, Head};
-use emberling_data::features::moments;
 use emberling_data::metrics::calibrate;
 use emberling_data::{Prepared, Source};
 use emberling_model::{Checkpoint, Graph, NamedHead, Origin, Provenance, product_number};
+use emberling_statistics::moments;
 
 use crate::quality::{check_rare_classes, record_quality};
 use crate::{Result, sample};

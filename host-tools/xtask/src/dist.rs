@@ -29,7 +29,7 @@ pub fn run(checkout: &Checkout) -> Result<()> {
     let digest: String =
         Sha256::digest(shell.read_binary_file(&partial)?).iter().map(|byte| format!("{byte:02x}")).collect();
     std::fs::rename(partial, dist.join(&archive))?;
-    emberling_model::write_atomically(
+    emberling_files::write_atomically(
         dist.join(format!("{archive}.sha256")),
         format!("{digest}  {archive}\n").as_bytes(),
     )?;

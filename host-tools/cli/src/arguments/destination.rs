@@ -7,7 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use emberling::image;
-use emberling_model::{Checkpoint, ImageBytes, Origin, check_writable};
+use emberling_files::check_writable;
+use emberling_model::{Checkpoint, ImageBytes, Origin};
 
 /// The first line of a C header that holds an image.
 pub const HEADER_MARK: &str = "// Written by `emberling export`.";

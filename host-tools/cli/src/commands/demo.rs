@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use emberling_data::{Recipe, Source};
+use emberling_files::write_atomically;
 use emberling_firmware::Board;
-use emberling_model::{Model, write_atomically};
+use emberling_model::Model;
 use emberling_table::datasets::{self, Dataset};
 use serde_json::json;
 

@@ -6,8 +6,8 @@ use anyhow::{Result, bail, ensure};
 use emberling::Head;
 use emberling::plan::Kind;
 use emberling_deploy::SigningKey;
+use emberling_files::write_atomically;
 use emberling_firmware::{Board, Elf, Error, Options, Program};
-use emberling_model::write_atomically;
 use emberling_setup::Need;
 use serde_json::json;
 

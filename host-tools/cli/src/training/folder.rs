@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use emberling_data::Recipe;
-use emberling_model::{Checkpoint, ImageBytes, Origin, check_writable, replace_together, write_atomically};
+use emberling_files::{check_writable, replace_together, write_atomically};
+use emberling_model::{Checkpoint, ImageBytes, Origin};
 use emberling_study::Run;
 
 use super::summary::Summary;

@@ -1,6 +1,7 @@
 //! Fitting one feature's clipping bounds, scaling and 8-bit code to its training values.
 
 use emberling::plan::Feature;
+use emberling_statistics::{Bulk, moments};
 
 /// A value this many central spans beyond the central 98% is an outlier, and sets no bound.
 const FENCE: f32 = 3.0;
@@ -41,30 +42,19 @@ pub fn fit_feature(slot: u16, mut values: Vec<f32>, scale: bool) -> Option<Featu
     [low, high, scale, gain, gain.recip()].iter().all(|number| number.is_finite()).then_some(feature)
 }
 
-/// The mean and the population standard deviation.
-pub fn moments(values: &[f32]) -> (f32, f32) {
-    let average =
-        |of: &dyn Fn(f64) -> f64| values.iter().map(|&value| of(f64::from(value))).sum::<f64>() / values.len() as f64;
-    let mean = average(&|value| value);
-    (mean as f32, average(&|value| (value - mean).powi(2)).sqrt() as f32)
-}
-
 /// The extremes of the values that are no outliers, unless all values are equal.
 fn inliers(sorted: &[f32]) -> Option<(f32, f32)> {
     let (&first, &last) = sorted.first().zip(sorted.last()).filter(|(first, last)| first != last)?;
-    let trimmed = (sorted.len() / 100).max(1);
-    let (low, high) = (sorted[trimmed], sorted[sorted.len() - 1 - trimmed]);
+    let bulk @ Bulk { low, high } = Bulk::of_sorted(sorted, (sorted.len() / 100).max(1))?;
     if low >= high {
         // Nearly all rows share one value. The few others are the signal, so they are judged among themselves.
         let others: Vec<f32> = sorted.iter().copied().filter(|&value| value != low).collect();
         let (least, most) = if others.len() >= 5 { inliers(&others).unwrap_or((first, last)) } else { (first, last) };
         return Some((least.min(low), most.max(low)));
     }
-    let reach = FENCE * (high - low);
-    Some((
-        sorted[sorted.partition_point(|&value| value < low - reach)],
-        sorted[sorted.partition_point(|&value| value <= high + reach) - 1],
-    ))
+    let fences = bulk.fences(FENCE);
+    let mut inside = sorted.iter().copied().filter(|value| fences.contains(value));
+    inside.next().zip(inside.next_back())
 }
 
 #[cfg(test)]

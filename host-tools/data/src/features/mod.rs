@@ -11,12 +11,9 @@ mod profile;
 use emberling::plan::{Feature, Kind, Vector};
 use emberling::{Flags, Plan};
 use emberling_table::{Records, Table};
-use rand::SeedableRng;
-use rand::rngs::ChaCha8Rng;
-use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
-pub use bounds::{fit_feature, moments};
+pub use bounds::fit_feature;
 use compile::Compiled;
 pub use encode::PlanBuilder;
 pub(crate) use expression::without_columns;
@@ -75,7 +72,7 @@ impl FeaturePlan {
         train: &Train<Rows>,
         fit_feature: fn(u16, Vec<f32>, bool) -> Option<Feature>,
     ) -> Result<Self> {
-        let sample: Vec<u32> = train.sample(&mut ChaCha8Rng::seed_from_u64(0), MAX_FITTED_ROWS).copied().collect();
+        let sample = emberling_statistics::sample::rows(train, 1, MAX_FITTED_ROWS);
         let columns = inputs.columns.as_deref().unwrap_or_default();
         let profiles = columns.par_iter().map(|column| Profile::measure(table, column, &sample)).collect::<Vec<_>>();
         let profiles = profiles.into_iter().collect::<Result<Vec<_>>>()?;

@@ -137,7 +137,7 @@ impl Checkpoint {
 
     /// Writes a file atomically. A checkpoint that could not be loaded again is refused, and the old file stays.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        crate::write_atomically(path, &self.to_checked_bytes()?)
+        Ok(emberling_files::write_atomically(path, &self.to_checked_bytes()?)?)
     }
 
     /// The bytes of a file, unless it could not be loaded again.

@@ -54,7 +54,7 @@ impl ImageBytes {
 
     /// Writes a file atomically.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        crate::write_atomically(path, self.bytes())
+        Ok(emberling_files::write_atomically(path, self.bytes())?)
     }
 
     /// Sets the update counter, stores what `sign` makes of [`Image::signed_bytes`], and renews the checksum.

@@ -2,7 +2,7 @@
 
 use emberling::image::{FRAME, Field};
 use emberling::{Aligned, Error, Image, Layout, Precision, Scorer, Value};
-use emberling_model::{Checkpoint, Export, ImageBytes, Model, NamedHead, Quality, write_atomically};
+use emberling_model::{Checkpoint, Export, ImageBytes, Model, NamedHead, Quality};
 
 use crate::examples::{Example, record};
 
@@ -135,20 +135,8 @@ fn a_checkpoint_that_contradicts_itself_is_refused_and_never_replaces_a_sound_on
         assert!(broken.save(&path).is_err() && broken.export(&Export::default()).is_err());
     }
     assert_eq!(Checkpoint::load(&path).unwrap(), sound);
-    assert!(write_atomically(folder.path(), b"").unwrap_err().to_string().contains("cannot write"));
+    assert!(sound.save(folder.path()).unwrap_err().to_string().contains("cannot write"));
     assert_eq!(std::fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
-}
-
-#[test]
-fn a_link_is_followed_whether_or_not_its_file_exists() {
-    let folder = tempfile::tempdir().unwrap();
-    let link = folder.path().join("latest");
-    std::os::unix::fs::symlink("releases/2", &link).unwrap();
-    for bytes in [b"new", b"old"] {
-        write_atomically(&link, bytes).unwrap();
-        assert!(link.is_symlink());
-        assert_eq!(std::fs::read(folder.path().join("releases/2")).unwrap(), bytes);
-    }
 }
 
 #[test]

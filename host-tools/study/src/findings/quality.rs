@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use emberling::Head;
 use emberling_data::Targets;
-use emberling_data::features::moments;
 use emberling_data::metrics::{Confusion, Metrics, figure, title};
+use emberling_statistics::moments;
 
 use super::{Finding, Kind, percent};
 

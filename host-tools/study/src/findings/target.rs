@@ -1,6 +1,6 @@
 //! Findings about the target column itself.
 
-use emberling_data::features::moments;
+use emberling_statistics::{Bulk, moments};
 
 use super::{Finding, Kind};
 
@@ -16,10 +16,8 @@ const INFLATION: f32 = 3.0;
 pub fn wild_target(values: &[f32], place: impl Fn(usize) -> String) -> Option<Finding> {
     let mut sorted = values.to_vec();
     sorted.sort_unstable_by(f32::total_cmp);
-    let tail = (TAIL * sorted.len() as f64) as usize;
-    let (low, high) = (*sorted.get(tail)?, sorted[sorted.len() - 1 - tail]);
-    let reach = FENCE * (high - low);
-    sorted.retain(|value| (low - reach..=high + reach).contains(value));
+    let bulk @ Bulk { low, high } = Bulk::of_sorted(&sorted, (TAIL * values.len() as f64) as usize)?;
+    sorted.retain(|value| bulk.fences(FENCE).contains(value));
     // Where nearly all rows have one value, the others are what there is to predict.
     if low == high || moments(values).1 < INFLATION * moments(&sorted).1 {
         return None;

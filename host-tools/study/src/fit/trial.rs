@@ -51,7 +51,7 @@ impl Trial {
     /// Whether this is behind `best` by no more than one standard error of their difference, row by row, or by a trifle.
     pub(super) fn ties_with(&self, best: &Self) -> bool {
         let differences: Vec<f32> = self.losses.iter().zip(&best.losses).map(|(own, best)| own - best).collect();
-        let (mean, deviation) = emberling_data::features::moments(&differences);
+        let (mean, deviation) = emberling_statistics::moments(&differences);
         mean <= deviation / (differences.len() as f32).sqrt() || f64::from(mean) <= TRIFLE * best.loss()
     }
 

@@ -90,7 +90,7 @@ impl<'a> Shuffler<'a> {
             records,
             features: emberling_data::features::standardize(&plan, &run.source.table, rows)?.values,
             truth: run.source.truth(rows),
-            donors: sample::places(rows.len(), rows.len()),
+            donors: emberling_statistics::sample::indices(rows.len(), rows.len()),
             untouched_loss: 0.0,
         };
         shuffler.untouched_loss = shuffler.loss(&shuffler.features);

@@ -55,5 +55,5 @@ fn rewrite(checkout: &Checkout, name: &str, markdown: &str) -> Result<()> {
     let parts = page.split_once(&opening).and_then(|(before, rest)| Some((before, rest.split_once(&closing)?.1)));
     let (before, after) = parts.with_context(|| format!("{PAGE} lacks {opening} or {closing}"))?;
     let page = format!("{before}{opening}\n{}\n{closing}{after}", markdown.trim());
-    Ok(emberling_model::write_atomically(checkout.root.join(PAGE), page.as_bytes())?)
+    Ok(emberling_files::write_atomically(checkout.root.join(PAGE), page.as_bytes())?)
 }

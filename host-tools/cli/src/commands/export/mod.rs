@@ -8,8 +8,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use emberling::{Layout, Precision};
+use emberling_files::write_atomically;
 use emberling_firmware::Board;
-use emberling_model::{Export, Footprint, Model, WorstCase, write_atomically};
+use emberling_model::{Export, Footprint, Model, WorstCase};
 use serde::Serialize;
 
 use crate::arguments::destination::Destination;
@@ -83,10 +84,10 @@ pub fn run(args: Args) -> Result<()> {
         );
     }
     if is_header {
-        write_atomically(&args.out, header::text(&image, &args.out).as_bytes())
+        write_atomically(&args.out, header::text(&image, &args.out).as_bytes())?;
     } else {
-        bytes.save(&args.out)
-    }?;
+        bytes.save(&args.out)?;
+    }
     let exported = Exported {
         file: args.out.display().to_string(),
         board: board.name(),

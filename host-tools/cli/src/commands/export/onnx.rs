@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 use emberling::Precision;
 use emberling_exchange::Exportable;
-use emberling_model::{Graph, Model, write_atomically};
+use emberling_files::write_atomically;
+use emberling_model::{Graph, Model};
 use serde_json::json;
 
 use super::Args;

@@ -1,16 +1,28 @@
-//! Writing files so that a full disk or a kill leaves the old ones whole, and no scraps.
+//! Writing files so that a full disk or a kill leaves the old ones whole, and no temporary files.
+//!
+//! ```
+//! let folder = tempfile::tempdir()?;
+//! emberling_files::write_atomically(folder.path().join("run/notes.txt"), b"whole or not at all")?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 
-use crate::{Error, Result};
+/// A file could not be written.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write {}: {cause}", path.display())]
+pub struct WriteError {
+    path: PathBuf,
+    cause: io::Error,
+}
 
 /// Replaces the file at `path`, or leaves it as it was. Missing folders are created, a link is followed, and a device
 /// or pipe such as `/dev/stdout` is simply written to.
-pub fn write_atomically(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
+pub fn write_atomically(path: impl AsRef<Path>, bytes: &[u8]) -> Result<(), WriteError> {
     replace_together(&[(path, Some(bytes))])
 }
 
@@ -18,8 +30,8 @@ pub fn write_atomically(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
 ///
 /// Nothing changes until all the new ones are on the disk. Then every old one but the first goes before any new one
 /// appears, so that not even a kill leaves old and new side by side.
-pub fn replace_together(files: &[(impl AsRef<Path>, Option<impl AsRef<[u8]>>)]) -> Result<()> {
-    let failed = |path: &Path, cause| Error::Write { path: path.to_owned(), cause };
+pub fn replace_together(files: &[(impl AsRef<Path>, Option<impl AsRef<[u8]>>)]) -> Result<(), WriteError> {
+    let failed = |path: &Path, cause| WriteError { path: path.to_owned(), cause };
     let mut staged = Vec::new();
     for (path, bytes) in files {
         let (path, Some(bytes)) = (path.as_ref(), bytes) else { continue };
@@ -34,12 +46,11 @@ pub fn replace_together(files: &[(impl AsRef<Path>, Option<impl AsRef<[u8]>>)]) 
 }
 
 /// Fails where [`write_atomically`] would fail on even an empty file. For asking before long work.
-pub fn check_writable(path: impl AsRef<Path>) -> Result<()> {
+pub fn check_writable(path: impl AsRef<Path>) -> Result<(), WriteError> {
     let path = path.as_ref();
-    // The reader of a pipe would take a trial for the end of the file.
+    // The reader of a pipe would take a trial write for the end of the file.
     let is_stream = path.exists() && !path.is_file() && !path.is_dir();
-    if is_stream { Ok(()) } else { stage(path, &[]).map(drop) }
-        .map_err(|cause| Error::Write { path: path.into(), cause })
+    if is_stream { Ok(()) } else { stage(path, &[]).map(drop) }.map_err(|cause| WriteError { path: path.into(), cause })
 }
 
 fn stage(path: &Path, bytes: &[u8]) -> io::Result<Option<AtomicWriteFile>> {
