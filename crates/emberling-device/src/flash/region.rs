@@ -1,7 +1,16 @@
 //! A stretch of flash with one owner.
 
-use super::Storage;
 use crate::link::{CHUNK_BYTES, Refusal};
+
+/// A `Flash` without its driver's type, so that the code above it exists once.
+pub(super) trait Storage {
+    fn page_bytes(&self) -> usize;
+    /// Empty if the range is out of bounds.
+    fn read(&self, start: usize, bytes: usize) -> &[u8];
+    fn erase_page(&mut self, start: usize) -> Result<(), Refusal>;
+    /// Writes at most [`CHUNK_BYTES`], padded to the driver's write size.
+    fn write_chunk(&mut self, start: usize, bytes: &[u8]) -> Result<(), Refusal>;
+}
 
 /// Whole pages of flash. Offsets count from its start, and nothing outside it can be reached.
 pub(crate) struct Region<'a> {

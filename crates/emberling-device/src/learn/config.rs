@@ -76,8 +76,8 @@ impl LearningConfig {
         [
             input_bytes(tail).saturating_add(self.training(tail).ram_bytes()),
             4 * (2 * outputs + Balance::words(outputs)) + 3,
-            Ring::training(self, tail).bytes(),
-            Ring::held_back(self, tail).bytes(),
+            Ring::training(self.training_rows, tail).bytes(),
+            Ring::held_back(self.held_back_rows, tail).bytes(),
         ]
     }
 }

@@ -2,8 +2,6 @@
 
 use emberling::learn::{Label, Loss, Tail};
 
-use super::LearningConfig;
-
 /// Where the rows of one part lie in its memory. A new row takes the place of the oldest.
 ///
 /// An entry is the label, the body's row and, if it is held back, the serving model's loss on it, which each round
@@ -27,12 +25,12 @@ pub(super) struct Entry<'a> {
 }
 
 impl Ring {
-    pub fn training(config: &LearningConfig, tail: &Tail) -> Self {
-        Self::new(config.training_rows, tail, 4)
+    pub fn training(capacity: u32, tail: &Tail) -> Self {
+        Self::new(capacity, tail, 4)
     }
 
-    pub fn held_back(config: &LearningConfig, tail: &Tail) -> Self {
-        Self::new(config.held_back_rows, tail, 8)
+    pub fn held_back(capacity: u32, tail: &Tail) -> Self {
+        Self::new(capacity, tail, 8)
     }
 
     fn new(capacity: u32, tail: &Tail, extra: usize) -> Self {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::config::{Workspace, as_numbers, inputs_and_trainer};
 use super::replay::Ring;
-use super::store::{self, Store};
+use super::store::Store;
 use super::{Error, LearningConfig};
 use crate::Context;
 
@@ -133,7 +133,7 @@ impl Round {
         if let Phase::Rehearse { .. } = self.phase
             && regime.settings.batch == 1
         {
-            // The real row before it has paid for both.
+            // The step on the real row before it has already applied the weight decay.
             regime.settings.weight_decay = 0.0;
         }
         let (inputs, buffer) = inputs_and_trainer(memory.network, tail);
@@ -262,7 +262,7 @@ fn score_synthetic(resources: &mut Resources, seed: u32) -> Result<(), Error> {
     if let Some(serving) = store.tail(context) {
         let scratch = as_numbers(memory.network);
         serving.synthetic_inputs(context.arena, seed, scratch)?;
-        let learned = store::parameters(store.record(context.flash.bytes(), context.flash.page_bytes(), &serving));
+        let learned = store.parameters(&context.flash, &serving);
         memory.outputs.iter_mut().zip(serving.forward(learned, scratch)?).for_each(|(to, from)| *to = *from);
     } else {
         tail.synthetic_outputs(context.arena, seed, memory.outputs)?;
@@ -274,7 +274,7 @@ fn score_synthetic(resources: &mut Resources, seed: u32) -> Result<(), Error> {
 /// Puts the serving overlay's parameters in place of the trainer's last ones.
 fn copy_learned(store: &Store, context: &Context, trainer: &mut Trainer) {
     let Some(tail) = store.tail(context) else { return };
-    let learned = store::parameters(store.record(context.flash.bytes(), context.flash.page_bytes(), &tail));
     let last = trainer.parameters_mut().iter_mut().rev();
-    last.zip(learned.iter().rev()).for_each(|(parameter, learned)| *parameter = *learned);
+    last.zip(store.parameters(&context.flash, &tail).iter().rev())
+        .for_each(|(parameter, learned)| *parameter = *learned);
 }

@@ -46,22 +46,21 @@ pub(super) struct Session {
     /// The rows that `teach` has trained on since it last held back a whole stretch, and those of the next one so far.
     since_stretch: u32,
     in_stretch: u32,
-    /// Whether a host has the last word on a candidate.
+    /// Whether a candidate that passes the gate must wait for a host to accept it.
     is_held: bool,
-    /// Whether the spare place has weights that passed the gate, and wait for that word.
+    /// Whether the spare place has weights that passed the gate, and wait for the host.
     is_waiting: bool,
 }
 
 impl Session {
     pub fn new(config: LearningConfig, tail: &Tail) -> Self {
-        let (training, held_back) = (Ring::training(&config, tail), Ring::held_back(&config, tail));
         Self {
             config,
             round: None,
             last: Report::default(),
             rounds: 0,
-            training,
-            held_back,
+            training: Ring::training(config.training_rows, tail),
+            held_back: Ring::held_back(config.held_back_rows, tail),
             new_rows: 0,
             since_stretch: 0,
             in_stretch: 0,

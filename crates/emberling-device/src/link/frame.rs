@@ -45,7 +45,7 @@ pub enum Received {
     Nothing,
     /// A frame that is cut short, too long for the buffer, or fails its checksum.
     Damaged,
-    /// A sound frame.
+    /// A valid frame.
     Frame {
         /// Its sequence number.
         sequence: u32,

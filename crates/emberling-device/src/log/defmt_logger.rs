@@ -5,6 +5,7 @@ use core::cell::RefCell;
 use critical_section::{CriticalSection, Mutex, RestoreState};
 use heapless::Deque;
 
+use super::queue::append;
 use crate::link::LogFormat;
 
 pub(crate) const FORMAT: LogFormat = LogFormat::Defmt;
@@ -50,7 +51,7 @@ unsafe impl defmt::Logger for Logger {
                 state.depth += 1;
                 if state.depth == 1 {
                     state.restore = restore;
-                    state.encoder.start_frame(|bytes| super::append(&mut state.queue, bytes, 0));
+                    state.encoder.start_frame(|bytes| append(&mut state.queue, bytes, 0));
                 }
                 state.depth == 1
             });
@@ -65,7 +66,7 @@ unsafe impl defmt::Logger for Logger {
         unsafe {
             with_state(|state| {
                 if state.depth == 1 {
-                    state.encoder.write(bytes, |bytes| super::append(&mut state.queue, bytes, 0));
+                    state.encoder.write(bytes, |bytes| append(&mut state.queue, bytes, 0));
                 }
             });
         }
@@ -79,7 +80,7 @@ unsafe impl defmt::Logger for Logger {
             let restore = with_state(|state| {
                 state.depth -= 1;
                 (state.depth == 0).then(|| {
-                    state.encoder.end_frame(|bytes| super::append(&mut state.queue, bytes, 0));
+                    state.encoder.end_frame(|bytes| append(&mut state.queue, bytes, 0));
                     state.restore
                 })
             });

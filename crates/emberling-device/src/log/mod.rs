@@ -2,6 +2,8 @@
 
 #[cfg(all(feature = "defmt", not(feature = "std")))]
 mod defmt_logger;
+#[cfg(any(feature = "std", feature = "defmt"))]
+mod queue;
 #[cfg(feature = "std")]
 pub(crate) mod text;
 
@@ -30,15 +32,3 @@ macro_rules! log {
     }};
 }
 pub(crate) use log;
-
-/// Appends to a log in which `separator` ends each entry. When it is full, its oldest entry goes, whole.
-#[cfg(any(feature = "std", feature = "defmt"))]
-#[inline(never)]
-fn append(queue: &mut heapless::deque::DequeView<u8>, bytes: &[u8], separator: u8) {
-    for &byte in bytes {
-        if queue.is_full() {
-            while queue.pop_front().is_some_and(|oldest| oldest != separator) {}
-        }
-        let _ = queue.push_back(byte);
-    }
-}

@@ -5,6 +5,7 @@ use core::fmt::Arguments;
 
 use heapless::Deque;
 
+use super::queue::append;
 use crate::link::LogFormat;
 
 pub(crate) const FORMAT: LogFormat = LogFormat::Text;
@@ -17,7 +18,7 @@ std::thread_local! {
 
 pub(crate) fn line(level: &str, message: Arguments) {
     let line = std::format!("{} {message}\n", level.to_uppercase());
-    QUEUE.with_borrow_mut(|queue| super::append(queue, line.as_bytes(), b'\n'));
+    QUEUE.with_borrow_mut(|queue| append(queue, line.as_bytes(), b'\n'));
 }
 
 pub(crate) fn take() -> Option<u8> {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Error;
 use super::root::square_root;
 
-pub(super) const ADAM_BETAS: [f32; 2] = [0.9, 0.999];
+const ADAM_BETAS: [f32; 2] = [0.9, 0.999];
 /// One minus each beta, which f32 would round badly.
 const ADAM_GAINS: [f32; 2] = [0.1, 0.001];
 const ADAM_EPSILON: f32 = 1e-8;
@@ -52,12 +52,12 @@ impl Settings {
     /// [`Error::Settings`], whose message gives the ranges.
     pub fn check(&self) -> Result<(), Error> {
         let momentum = if let Optimizer::Momentum(momentum) = self.optimizer { momentum } else { 0.0 };
-        let sound = self.rate > 0.0
+        let is_valid = self.rate > 0.0
             && self.batch > 0
             && (0.0..=0.999).contains(&momentum)
             && (0.0..=1.0).contains(&self.weight_decay)
             && self.rate * self.weight_decay <= 1.0;
-        if sound { Ok(()) } else { Err(Error::Settings) }
+        if is_valid { Ok(()) } else { Err(Error::Settings) }
     }
 
     /// How many numbers are kept beside each parameter: its gradient, and its moments.
@@ -103,9 +103,13 @@ impl Settings {
                 let (rate, epsilon) = (rate * root / corrections[0], ADAM_EPSILON * root);
                 let moments = moments.as_chunks_mut().0;
                 let done = cfg_select! {
-                    all(target_arch = "arm", target_abi = "eabihf") => {
-                        super::vfp::adam_in_fours(parameters, gradients, moments, &[share, decay, rate, epsilon])
-                    }
+                    all(target_arch = "arm", target_abi = "eabihf") => super::vfp::adam_in_fours(
+                        parameters,
+                        gradients,
+                        moments,
+                        &[share, decay, rate, epsilon],
+                        &[ADAM_BETAS, [0.0; 2], [0.0; 2]],
+                    ),
                     _ => { 0 }
                 };
                 for ((parameter, sum), [first, second]) in parameters.iter_mut().zip(gradients).zip(moments).skip(done)

@@ -9,7 +9,7 @@ use super::{Error, Label, Loss, Settings, Shape};
 use crate::view::{view, view_mut};
 
 /// The most that the largest activation, the largest delta and the rate may multiply to, each counted as at least 1.
-/// No sound run comes near it, and below it no update can overflow a weight, a gradient or a moment.
+/// No stable run comes near it, and below it no update can overflow a weight, a gradient or a moment.
 const STEP_LIMIT: f32 = 1e9;
 
 /// The rows in the current batch, and Adam's two corrections.

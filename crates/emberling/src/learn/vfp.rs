@@ -1,14 +1,13 @@
 //! Adam's loop for a 32-bit ARM with an FPU.
 
-use super::optimizer::ADAM_BETAS;
-
-/// Does the first parameters of Adam's loop with the same operations, and says how many. An ARM FPU moves a block of words
-/// at a cycle each, and with four in flight no instruction waits for the one before.
+/// Updates the parameters in blocks of four, with the same operations as the portable loop, and returns how many it
+/// updated. Block loads and stores take a cycle a word, and four independent values keep the FPU from stalling.
 pub(super) fn adam_in_fours(
     parameters: &mut [f32],
     gradients: &mut [f32],
     moments: &mut [[f32; 2]],
     factors: &[f32; 4],
+    betas_and_zeros: &[[f32; 2]; 3],
 ) -> usize {
     let blocks = parameters.len().min(gradients.len()).min(moments.len()) / 4;
     // One instruction for each of the four: its result, and its operands.
@@ -43,7 +42,7 @@ pub(super) fn adam_in_fours(
                 "subs {blocks}, #1",
                 "bne 2b",
                 factors = in(reg) factors,
-                constants = in(reg) &[ADAM_BETAS, [0.0; 2], [0.0; 2]],
+                constants = in(reg) betas_and_zeros,
                 parameter = inout(reg) parameters.as_mut_ptr() => _,
                 gradient = inout(reg) gradients.as_mut_ptr() => _,
                 moment = inout(reg) moments.as_mut_ptr() => _,
