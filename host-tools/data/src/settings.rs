@@ -1,6 +1,9 @@
-//! A recipe's `[network]` and `[training]` sections.
+//! A recipe's `[network]` and `[training]` sections, and the range of each value.
 
+use emberling::operator::dense::MAX_OUTPUTS;
 use serde::{Deserialize, Serialize};
+
+const MAX_HIDDEN_LAYERS: usize = 32;
 
 /// The shape of a network. Its input and output widths follow from the data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +20,22 @@ pub struct NetworkSettings {
     /// How the first weights are drawn.
     #[serde(default)]
     pub initializer: Initializer,
+}
+
+impl NetworkSettings {
+    /// Names the first key whose value is out of range.
+    pub fn check(&self) -> Result<(), String> {
+        let (layers, widths) = (self.hidden.len(), 1..=MAX_OUTPUTS);
+        require(
+            layers <= MAX_HIDDEN_LAYERS,
+            format!("network.hidden has more than the limit of {MAX_HIDDEN_LAYERS} layers"),
+        )?;
+        require(
+            self.hidden.iter().all(|width| widths.contains(width)),
+            format!("each width in network.hidden must be from 1 to {MAX_OUTPUTS}"),
+        )?;
+        require((0.0..1.0).contains(&self.dropout), "network.dropout must be at least 0 and below 1")
+    }
 }
 
 /// How the first weights are drawn.
@@ -61,6 +80,21 @@ pub struct TrainingSettings {
     pub balance: bool,
 }
 
+impl TrainingSettings {
+    /// Names the first key whose value is out of range.
+    pub fn check(&self) -> Result<(), String> {
+        let Self { rate, momentum, weight_decay, batch, epochs, patience, target_accuracy, .. } = *self;
+        require(rate.is_finite() && rate > 0.0, "training.rate must be above 0")?;
+        require((0.0..1.0).contains(&momentum), "training.momentum must be at least 0 and below 1")?;
+        require((0.0..f64::INFINITY).contains(&weight_decay), "training.weight_decay must be 0 or more")?;
+        require(batch != Some(0), "training.batch must be at least 1; leave it out to use all rows")?;
+        require(epochs > 0, "training.epochs must be at least 1")?;
+        require(patience != Some(0), "training.patience must be at least 1")?;
+        let is_share = target_accuracy.is_none_or(|accuracy| accuracy > 0.0 && accuracy <= 1.0);
+        require(is_share, "training.target_accuracy must be above 0 and at most 1")
+    }
+}
+
 /// An update rule, with PyTorch's constants.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -88,4 +122,8 @@ pub enum Schedule {
     },
     /// It falls to zero along half a cosine.
     Cosine,
+}
+
+pub(crate) fn require(holds: bool, problem: impl Into<String>) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(problem.into()) }
 }

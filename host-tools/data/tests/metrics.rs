@@ -114,7 +114,7 @@ proptest! {
     ) {
         let (logits, labels): (Vec<f32>, Vec<u32>) = rows.into_iter().unzip();
         let head = calibrate(PLAIN, &logits, &Targets::Binary(labels));
-        let sound = matches!(head, Head::Binary { slope, offset, .. } if slope > 0.0 && slope < 5.0 && offset.is_finite());
-        prop_assert!(sound, "{:?}", head);
+        let valid = matches!(head, Head::Binary { slope, offset, .. } if slope > 0.0 && slope < 5.0 && offset.is_finite());
+        prop_assert!(valid, "{:?}", head);
     }
 }

@@ -66,7 +66,7 @@ impl<T: Transport> Device<T> {
         self.info.digest == image.digest()
     }
 
-    /// What leads to it.
+    /// The byte stream to it.
     pub fn transport(&mut self) -> &mut T {
         &mut self.session.transport
     }

@@ -27,10 +27,10 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
-    /// No sound reply came.
+    /// No valid reply came.
     #[error("no answer from {device} after {attempts} tries in {seconds:.0} s; {}", match heard {
         0 => "check that it is plugged in, powered and running Emberling's firmware",
-        _ => "bytes arrive, but not as sound frames: check the cable, the baud rate and the firmware",
+        _ => "bytes arrive, but not as valid frames: check the cable, the baud rate and the firmware",
     })]
     NoAnswer {
         /// The device, in words.

@@ -32,8 +32,8 @@ pub(crate) struct Session<T> {
     frame: Vec<u8>,
 }
 
-/// The wait for one reply, over all tries.
-struct Vigil {
+/// Decides when a device that has not answered any try of a request counts as gone.
+struct Watchdog {
     start: Instant,
     /// When the device last said that it is at work on the request, or else `start`.
     alive: Instant,
@@ -42,7 +42,7 @@ struct Vigil {
     heard: usize,
 }
 
-impl Vigil {
+impl Watchdog {
     fn end(&self) -> Instant {
         self.alive.min(self.start + LONGEST_WORK) + self.patience
     }
@@ -70,7 +70,7 @@ impl<T: Transport> Session<T> {
         let wire = on_wire(self.sequence, &[&encode(&request), body].concat());
         let (timing, start) = (self.transport.timing(), Instant::now());
         let sending = timing.byte * wire.len() as u32;
-        let mut vigil = Vigil { start, alive: start, patience: timing.patience + 10 * sending, heard: 0 };
+        let mut watchdog = Watchdog { start, alive: start, patience: timing.patience + 10 * sending, heard: 0 };
         let erases = matches!(
             request,
             Request::Begin { .. } | Request::Write { .. } | Request::Commit | Request::Reset | Request::Learn
@@ -78,12 +78,12 @@ impl<T: Transport> Session<T> {
         // A board that is still starting loses the first `Hello`, and a repeat of that does no harm.
         let is_hello = matches!(request, Request::Hello { .. });
         let (mut wait, mut attempts) = (if is_hello { Timing::default().retry } else { self.wait }, 0);
-        while attempts < ATTEMPTS && Instant::now() < vigil.end() {
+        while attempts < ATTEMPTS && Instant::now() < watchdog.end() {
             self.retries += u64::from(attempts > 0);
             attempts += 1;
             self.transport.send(&wire).map_err(|cause| self.lost(cause))?;
             let least = if erases && attempts == 1 { ERASING } else { Duration::ZERO };
-            let Some(reply) = self.listen(wait.max(least) + sending, &mut vigil)? else {
+            let Some(reply) = self.listen(wait.max(least) + sending, &mut watchdog)? else {
                 // Gently, as noise is a likelier cause than a slow device, and noise needs many tries.
                 wait = wait.mul_f32(1.25).min(LONGEST_WAIT);
                 continue;
@@ -95,19 +95,19 @@ impl<T: Transport> Session<T> {
             return outcome.map(|()| rest.to_vec()).map_err(Error::Refused);
         }
         let (device, seconds) = (self.transport.name(), start.elapsed().as_secs_f64());
-        Err(Error::NoAnswer { device, attempts, seconds, heard: vigil.heard })
+        Err(Error::NoAnswer { device, attempts, seconds, heard: watchdog.heard })
     }
 
     /// The reply to the current request, unless `wait` passes first.
-    fn listen(&mut self, wait: Duration, vigil: &mut Vigil) -> Result<Option<Vec<u8>>, Error> {
+    fn listen(&mut self, wait: Duration, watchdog: &mut Watchdog) -> Result<Option<Vec<u8>>, Error> {
         let (byte_time, mut bytes) = (self.transport.timing().byte, [0; 4096]);
         let mut deadline = Instant::now() + wait;
-        while let Some(left) = deadline.min(vigil.end()).checked_duration_since(Instant::now()) {
+        while let Some(left) = deadline.min(watchdog.end()).checked_duration_since(Instant::now()) {
             let count = self.transport.receive(&mut bytes, left).map_err(|cause| self.lost(cause))?;
             if count == 0 {
                 break;
             }
-            vigil.heard += count;
+            watchdog.heard += count;
             // A long reply gets its time on the wire.
             deadline += byte_time * count as u32;
             for &byte in &bytes[..count] {
@@ -117,8 +117,8 @@ impl<T: Transport> Session<T> {
                     if !message.is_empty() {
                         return Ok(Some(self.frame[message].to_vec()));
                     }
-                    (vigil.alive, vigil.heard) = (Instant::now(), 0);
-                    deadline = deadline.max(vigil.alive + LONGEST_WAIT);
+                    (watchdog.alive, watchdog.heard) = (Instant::now(), 0);
+                    deadline = deadline.max(watchdog.alive + LONGEST_WAIT);
                 }
             }
         }

@@ -7,7 +7,7 @@
 //!
 //! let head = Head::Binary { threshold: 0.0, slope: 1.0, offset: 0.0 };
 //! let mut report = Report::new("fault", head, vec![2.0, -1.0, 0.5], Targets::Binary(vec![1, 0, 0]));
-//! report.classes = vec!["sound".into(), "<faulty>".into()];
+//! report.classes = vec!["healthy".into(), "<faulty>".into()];
 //! let page = report.render()?;
 //! assert!(page.contains("ROC-AUC") && page.contains("&lt;faulty&gt;"));
 //! # Ok::<(), emberling_report::Error>(())

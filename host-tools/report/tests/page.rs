@@ -71,7 +71,7 @@ fn text_never_changes_the_markup() {
 }
 
 #[test]
-fn a_broken_run_still_gets_sound_coordinates() {
+fn a_broken_run_still_gets_valid_coordinates() {
     for (rows, number) in [(1, 0.0), (3, f64::NAN), (20, f64::INFINITY), (20, 1e30)] {
         for task in tasks(rows, |_| number as f32) {
             let page = filled(task, "x", number);

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use burn::tensor::{Device, Int, Tensor, TensorData};
 use emberling_data::Examples;
+use emberling_data::metrics::loss::write_target;
 
-use crate::loss::write_target;
 use crate::model::matrix;
 use crate::{Backend, Job, cpu};
 

@@ -78,12 +78,20 @@ pub fn train(
 ) -> Result<Trained, Error> {
     let backend = &backend.for_job(job);
     backend.check(job)?;
+    pool::with_threads(job.threads, || run_epochs(backend, job, observer))
+}
+
+fn run_epochs(
+    backend: &Backend,
+    job: &Job,
+    observer: &mut dyn FnMut(&Progress) -> ControlFlow<()>,
+) -> Result<Trained, Error> {
     let (rows, batch_rows) = (job.train.rows(), job.batch_rows());
     let (mut feed, validator) = (Feed::training(job, backend), Validator::new(job, backend));
     let mut shuffles = Stream::Shuffles.seeded(job.seed);
     let mut learner = Learner::new(backend, job);
 
-    let run_epoch = |number, rate| {
+    let mut run_epoch = |number, rate| {
         if batch_rows < rows {
             feed.reorder(|order| order.shuffle(&mut shuffles));
         }
@@ -99,16 +107,7 @@ pub fn train(
         }
         validator.finish_epoch(number, rate, &learner.model(), &train_loss, &last_gradients)
     };
-    pool::with_threads(job.threads, || run_epochs(backend, job, observer, run_epoch))
-}
 
-/// Calls `run_epoch` with each epoch's number and rate until a rule says to stop.
-pub(crate) fn run_epochs(
-    backend: &Backend,
-    job: &Job,
-    observer: &mut dyn FnMut(&Progress) -> ControlFlow<()>,
-    mut run_epoch: impl FnMut(usize, f64) -> Result<(Epoch, Graph), Error>,
-) -> Result<Trained, Error> {
     let settings = job.training;
     let mut stopping = EarlyStopping::new(settings.patience);
     let mut next_rate = schedule::rates(settings);

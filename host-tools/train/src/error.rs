@@ -13,7 +13,10 @@ pub enum Error {
     /// The device failed during training.
     #[error("the device failed ({0}): try a smaller batch, or `--backend cpu`")]
     Device(String),
-    /// A setting is out of range, or does not suit the data.
+    /// A setting is out of its range.
+    #[error("{0}")]
+    Range(String),
+    /// A setting does not suit the rows or the device.
     #[error("`{name}` is {found}, but it must be {wanted}")]
     Setting {
         /// The setting's name in a recipe.

@@ -27,7 +27,7 @@ impl Stream {
 }
 
 /// The network that `job` starts from.
-pub(crate) fn first_network(job: &Job) -> Graph {
+pub fn first_network(job: &Job) -> Graph {
     if let Some(start) = job.start {
         return start.clone();
     }

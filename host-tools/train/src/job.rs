@@ -3,15 +3,13 @@
 use std::fmt::Display;
 use std::num::NonZero;
 
-use emberling::operator;
+use emberling_data::metrics::loss::{self, Loss};
 use emberling_data::settings::{NetworkSettings, TrainingSettings};
 use emberling_data::{Examples, Targets, Train, Validation};
 use emberling_model::{Graph, MAX_WEIGHTS};
 
 use crate::Error;
-use crate::loss::Loss;
 
-const MAX_HIDDEN_LAYERS: usize = 32;
 /// The most values that the layers may hold for one batch: 4 GiB.
 const MAX_ACTIVATIONS: usize = 1 << 30;
 
@@ -63,7 +61,7 @@ impl<'a> Job<'a> {
             network,
             training,
             seed,
-            threads: all_cores(),
+            threads: std::thread::available_parallelism().map_or(1, NonZero::get),
             start: None,
             positive_weight,
             weight_bits: None,
@@ -82,11 +80,7 @@ impl<'a> Job<'a> {
     }
 
     pub(crate) fn loss(&self) -> Loss {
-        match self.train.targets {
-            Targets::Binary(_) => Loss::BinaryCrossEntropy { positive_weight: self.positive_weight },
-            Targets::Classes { .. } => Loss::CrossEntropy,
-            Targets::Numbers(_) => Loss::SquaredError,
-        }
+        loss::suiting(&self.train.targets, self.positive_weight)
     }
 
     /// One row has no variance for BatchNorm to divide by.
@@ -142,57 +136,31 @@ impl<'a> Job<'a> {
         bad_target.map_or(Ok(()), |row| refuse(format!("the target of row {} is out of range", row + 1)))
     }
 
+    /// Checks the settings by themselves, and then against the rows.
     fn check_settings(&self) -> Result<(), Error> {
-        let TrainingSettings { rate, momentum, weight_decay, epochs, .. } = *self.training;
-        let (dropout, weight) = (self.network.dropout, self.positive_weight);
-        let share = "at least 0 and below 1";
-        require(rate.is_finite() && rate > 0.0, "rate", rate, "above 0")?;
-        require((0.0..1.0).contains(&momentum), "momentum", momentum, share)?;
-        require(weight_decay.is_finite() && weight_decay >= 0.0, "weight_decay", weight_decay, "at least 0")?;
-        require((0.0..1.0).contains(&dropout), "dropout", dropout, share)?;
-        require(epochs > 0, "epochs", epochs, "at least 1")?;
+        self.network.check().and_then(|()| self.training.check()).map_err(Error::Range)?;
+        let weight = self.positive_weight;
         require(weight.is_finite() && weight > 0.0, "positive_weight", weight, "above 0")?;
         if let Some(target) = self.training.target_accuracy {
             require(self.train.targets.labels().is_some(), "target_accuracy", target, "left out for a regression")?;
-            require(target > 0.0 && target <= 1.0, "target_accuracy", target, "above 0 and at most 1")?;
         }
         if let Some(bits) = self.weight_bits {
-            let (steps, width) = (self.input_scales.len(), self.train.width);
+            let (scales, width) = (self.input_scales.len(), self.train.width);
             require(bits == 4 || bits == 8, "weight_bits", bits, "4 or 8")?;
-            require(
-                steps == 0 || steps == width,
-                "input_scales",
-                format!("{steps} steps"),
-                format!("none or {width}"),
-            )?;
+            require(scales == 0 || scales == width, "input_scales", scales, format!("0 or {width} long"))?;
         }
 
         let widths = self.widths();
-        let layers = widths.len() - 2;
-        let most = format!("at most {MAX_HIDDEN_LAYERS}");
-        require(layers <= MAX_HIDDEN_LAYERS, "hidden", format!("{layers} layers"), most)?;
-        let hidden = format!("{:?}", &widths[1..=layers]);
-        require(!widths.contains(&0), "hidden", &hidden, "widths of at least 1")?;
-        let (weights, widest) = (self.weights(), operator::dense::MAX_OUTPUTS);
-        require(
-            widths[1..=layers].iter().all(|&width| width <= widest),
-            "hidden",
-            &hidden,
-            format!("widths of at most {widest}"),
-        )?;
-        require(weights <= MAX_WEIGHTS, "hidden", &hidden, format!("narrow enough for at most {MAX_WEIGHTS} weights"))?;
+        let hidden = format!("{:?}", &widths[1..widths.len() - 1]);
+        let narrow = format!("narrow enough for at most {MAX_WEIGHTS} weights");
+        require(self.weights() <= MAX_WEIGHTS, "hidden", hidden, narrow)?;
 
         let batch = self.batch_rows();
         let rows = format!("{batch} row{}", if batch == 1 { "" } else { "s" });
-        require(batch > 0, "batch", &rows, "at least 1")?;
         require(batch >= self.smallest_batch(), "batch", &rows, "at least 2 with `batch_norm`")?;
         let most = MAX_ACTIVATIONS / widths.iter().sum::<usize>();
         require(batch <= most, "batch", &rows, format!("at most {most} for a network this wide"))
     }
-}
-
-fn all_cores() -> usize {
-    std::thread::available_parallelism().map_or(1, NonZero::get)
 }
 
 pub(crate) fn require(holds: bool, name: &'static str, found: impl Display, wanted: impl Display) -> Result<(), Error> {

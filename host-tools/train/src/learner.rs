@@ -1,6 +1,7 @@
 //! One step of training: forward, backward, update.
 
 use burn::tensor::Tensor;
+use emberling::learn::Loss;
 use emberling_model::Graph;
 use rand::Rng;
 use rand::rngs::ChaCha8Rng;
@@ -8,7 +9,6 @@ use rand::rngs::ChaCha8Rng;
 use crate::batches::{Batch, Feed, cut};
 use crate::dropout::Dropout;
 use crate::initial::{Stream, first_network};
-use crate::loss::Loss;
 use crate::model::Model;
 use crate::optimizer::Optimizer;
 use crate::readback::Readback;

@@ -1,6 +1,6 @@
 //! The network in Burn's stock modules on ndarray, which share no arithmetic with training or with the runtime.
 
-use burn::module::{Module, Param, RunningState};
+use burn::module::{Param, RunningState};
 use burn::nn::loss::{BinaryCrossEntropyLossConfig, CrossEntropyLossConfig, MseLoss, Reduction};
 use burn::nn::{BatchNorm, Linear};
 use burn::tensor::activation::relu;
@@ -16,15 +16,14 @@ use crate::batches::EVALUATION_ROWS;
 use crate::model::matrix;
 use crate::readback::values;
 
-#[derive(Module, Debug)]
-pub(crate) struct Stock {
-    pub(crate) linears: Vec<Linear>,
+struct Stock {
+    linears: Vec<Linear>,
     norms: Vec<Option<BatchNorm>>,
 }
 
 impl Stock {
     /// BatchNorm keeps to its running statistics, also under autodiff.
-    pub(crate) fn new(network: &Graph, device: &Device) -> Self {
+    fn new(network: &Graph, device: &Device) -> Self {
         let vector = |values: &[f32]| Tensor::<1>::from_floats(values, device);
         let linears = network.dense().map(|layer| Linear {
             weight: Param::from_tensor(matrix(transpose(&layer.weights, layer.inputs), layer.outputs(), device)),
@@ -45,7 +44,7 @@ impl Stock {
     }
 
     /// `network` is the one that it was made from.
-    pub(crate) fn forward(&self, network: &Graph, features: Tensor<2>) -> Tensor<2> {
+    fn forward(&self, network: &Graph, features: Tensor<2>) -> Tensor<2> {
         let (shapes, [rows, _]) = (network.shapes(), features.dims());
         let (mut tensors, mut layers) = (vec![features], self.linears.iter().zip(&self.norms));
         for node in &network.nodes {
@@ -71,11 +70,10 @@ impl Stock {
         tensors.swap_remove(network.nodes.len())
     }
 
-    /// `shape` with these parameters in place of its own, or with their gradients.
-    pub(crate) fn fill(&self, mut shape: Graph, gradients: Option<&Gradients>) -> Graph {
-        fn read<const D: usize>(parameter: &Param<Tensor<D>>, gradients: Option<&Gradients>) -> Vec<f32> {
-            let tensor = gradients.map_or(Some(parameter.val()), |gradients| parameter.val().grad(gradients));
-            values(tensor.expect("the loss depends on each parameter").into_data())
+    /// `shape`, which is the network that it was made from, with each parameter's gradient in that parameter's place.
+    fn fill(&self, mut shape: Graph, gradients: &Gradients) -> Graph {
+        fn read<const D: usize>(parameter: &Param<Tensor<D>>, gradients: &Gradients) -> Vec<f32> {
+            values(parameter.val().grad(gradients).expect("the loss depends on each parameter").into_data())
         }
         for (layer, (linear, norm)) in shape.dense_mut().zip(self.linears.iter().zip(&self.norms)) {
             layer.weights = transpose(&read(&linear.weight, gradients), layer.outputs());
@@ -128,6 +126,6 @@ pub fn reference_gradients(network: &Graph, features: &[f32], targets: &Targets,
             MseLoss::new().forward(outputs, matrix(numbers.clone(), 1, &device), Reduction::Mean)
         }
     };
-    let gradients = stock.fill(network.clone(), Some(&loss.backward()));
+    let gradients = stock.fill(network.clone(), &loss.backward());
     (loss.into_scalar(), gradients)
 }

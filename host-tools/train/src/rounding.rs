@@ -45,12 +45,13 @@ impl<'a> Rounding<'a> {
 
     fn grid(&self, layer: usize, mut rows: Vec<f32>, like: &Tensor<2>) -> Tensor<2> {
         let [inputs, outputs] = like.dims();
-        let steps = if layer == 0 { self.input_scales } else { &[] };
-        let scales: Vec<f32> = rows.chunks_mut(inputs).map(|row| round_weights(row, steps, self.precision)).collect();
+        let input_scales = if layer == 0 { self.input_scales } else { &[] };
+        let scales: Vec<f32> =
+            rows.chunks_mut(inputs).map(|row| round_weights(row, input_scales, self.precision)).collect();
         let grid = (0..inputs).flat_map(|input| {
-            // An input with no step never changes, and the export folds its weights into the biases.
-            let step = steps.get(input).copied().filter(|&step| step != 0.0).unwrap_or(1.0);
-            scales.iter().map(move |scale| (scale / step).max(f32::MIN_POSITIVE))
+            // An input with a scale of 0 is constant, and the export folds its weights into the biases.
+            let input_scale = input_scales.get(input).copied().filter(|&scale| scale != 0.0).unwrap_or(1.0);
+            scales.iter().map(move |scale| (scale / input_scale).max(f32::MIN_POSITIVE))
         });
         matrix(grid.collect(), outputs, &like.device())
     }

@@ -2,11 +2,11 @@
 
 use burn::tensor::Tensor;
 use emberling::Head;
+use emberling::learn::Loss;
 use emberling_data::{Epoch, Targets};
 use emberling_model::Graph;
 
 use crate::batches::{EVALUATION_ROWS, Feed, cut};
-use crate::loss::Loss;
 use crate::model::Model;
 use crate::readback::Readback;
 use crate::{Backend, Error, Job, ops};

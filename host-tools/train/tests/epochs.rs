@@ -6,7 +6,6 @@ use emberling::Precision;
 use emberling_data::settings::{Initializer, NetworkSettings, Optimizer, Schedule, TrainingSettings};
 use emberling_data::{Examples, Targets, Train, Validation};
 use emberling_model::round_weights;
-use emberling_train::faulty::{self, Fault};
 use emberling_train::{Backend, BackendChoice, Error, Job, Stop, Trained, train};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -77,7 +76,7 @@ fn early_stopping_restores_the_best_weights_and_statistics() {
 }
 
 #[test]
-fn a_last_batch_of_one_row_leaves_batch_norm_sound() {
+fn a_last_batch_of_one_row_leaves_batch_norm_valid() {
     let mut case = Case::new(32 * 15 + 1, signs);
     (case.network.batch_norm, case.network.dropout) = (true, 0.1);
     let trained = case.run();
@@ -196,19 +195,6 @@ fn rounding_in_the_loop_gives_weights_that_an_export_keeps() {
 }
 
 #[test]
-fn each_deliberate_fault_does_its_damage() {
-    let case = Case::new(500, Targets::Numbers);
-    let last = |trained: Trained| *trained.history.last().unwrap();
-    let sound = last(case.run());
-    let broadcast = last(faulty::train(Fault::TargetsBroadcast, &case.job()).unwrap());
-    let uncleared = last(faulty::train(Fault::GradientsNeverCleared, &case.job()).unwrap());
-    // The targets' variance is about 1.8.
-    assert!(sound.validation_loss < 0.1 && broadcast.validation_loss > 1.4, "{sound:?} {broadcast:?}");
-    assert!(uncleared.validation_loss > 3.0 * sound.validation_loss, "{uncleared:?}");
-    assert!(uncleared.gradient_norm > 10.0 * sound.gradient_norm, "{uncleared:?}");
-}
-
-#[test]
 fn auto_looks_for_a_gpu_only_for_large_jobs() {
     let backend = Backend::select(BackendChoice::Auto).unwrap();
     let mut case = Case::new(4_000, signs);
@@ -243,7 +229,9 @@ fn unusable_jobs_are_refused_by_cause() {
     refused(|case| case.training.batch = Some(0), &["batch"]);
     refused(|case| case.network.dropout = 1.0, &["dropout"]);
     refused(|case| case.network.hidden = vec![8, 0], &["hidden"]);
-    refused(|case| case.network.hidden = vec![usize::MAX; 2], &["hidden", "at most"]);
+    refused(|case| case.network.hidden = vec![usize::MAX; 2], &["hidden", "from 1 to 16384"]);
+    refused(|case| case.network.hidden = vec![16_384; 2], &["hidden", "at most"]);
+    refused(|case| case.network.hidden = vec![1; 33], &["hidden", "limit of 32"]);
     refused(|case| case.training.rate = f64::NAN, &["rate"]);
     refused(|case| case.training.target_accuracy = Some(0.9), &["regression"]);
 }

@@ -5,7 +5,7 @@
 
 use emberling::Head;
 
-use super::sigmoid;
+use super::loss;
 use crate::Targets;
 
 /// A slope must stay positive, or probabilities would rank the rows against the logits.
@@ -18,72 +18,65 @@ const OFFSET_PRIOR: f64 = 0.01;
 pub fn calibrate(head: Head, outputs: &[f32], truth: &Targets) -> Head {
     match (head, truth) {
         (Head::Binary { threshold, .. }, Targets::Binary(labels)) => {
-            let (slope, offset) = minimize(|slope, offset| binary_loss(outputs, labels, slope, offset));
+            let positives = labels.iter().filter(|&&label| label == 1).count() as f64;
+            let targets = [1.0 / (labels.len() as f64 - positives + 2.0), (positives + 1.0) / (positives + 2.0)];
+            let (slope, offset) = minimize(|at| objective(outputs, truth, |label, _| targets[label as usize], at));
             Head::Binary { threshold, slope, offset }
         }
         (Head::Classes { .. }, Targets::Classes { labels, count }) => {
-            Head::Classes { slope: minimize(|slope, _| class_loss(outputs, labels, *count, slope)).0 }
+            let softening = 1.0 / (labels.len() as f64 + 2.0);
+            let target =
+                |label, class| (1.0 - softening) * f64::from(label as usize == class) + softening / *count as f64;
+            Head::Classes { slope: minimize(|at| objective(outputs, truth, target, at)).0 }
         }
         _ => head,
     }
 }
 
-/// A loss with its derivatives by slope and offset.
+/// The summed loss at one slope and offset, with its derivatives by those two.
 #[derive(Default)]
-struct Loss {
+struct Objective {
     value: f64,
     gradient: [f64; 2],
     curvature: [f64; 2],
     cross: f64,
 }
 
-fn binary_loss(logits: &[f32], labels: &[u32], slope: f64, offset: f64) -> Loss {
-    let positives = labels.iter().filter(|&&label| label == 1).count() as f64;
-    let targets = [1.0 / (labels.len() as f64 - positives + 2.0), (positives + 1.0) / (positives + 2.0)];
-    let mut loss = Loss::default();
-    for (&logit, &label) in logits.iter().zip(labels).filter(|row| row.0.is_finite()) {
-        let (logit, target) = (f64::from(logit), targets[label as usize]);
-        let log_odds = slope * logit + offset;
-        let chance = sigmoid(log_odds);
-        let variance = chance * (1.0 - chance);
-        loss.value += log_odds.max(0.0) + (-log_odds.abs()).exp().ln_1p() - target * log_odds;
-        loss.gradient[0] += (chance - target) * logit;
-        loss.gradient[1] += chance - target;
-        loss.curvature[0] += variance * logit * logit;
-        loss.curvature[1] += variance;
-        loss.cross += variance * logit;
-    }
-    loss
-}
-
-fn class_loss(outputs: &[f32], labels: &[u32], classes: usize, slope: f64) -> Loss {
-    let softening = 1.0 / (labels.len() as f64 + 2.0);
-    let mut loss = Loss::default();
-    for (logits, &label) in outputs.chunks_exact(classes).zip(labels) {
-        if !logits.iter().all(|logit| logit.is_finite()) {
-            continue;
+/// `target` gives the softened target of one output, in a row with some label. Rows that are not finite are left out.
+fn objective(
+    outputs: &[f32],
+    truth: &Targets,
+    target: impl Fn(u32, usize) -> f64,
+    (slope, offset): (f64, f64),
+) -> Objective {
+    let (width, mut sum) = (truth.outputs(), Objective::default());
+    let [mut scaled, mut wanted, mut errors] = [(); 3].map(|()| vec![0.0; width]);
+    let rows = outputs.chunks_exact(width).zip(truth.labels().unwrap_or_default());
+    for (logits, &label) in rows.filter(|(logits, _)| logits.iter().all(|logit| logit.is_finite())) {
+        // A softmax ignores what all logits share. Without it, the sums below lose no digits.
+        let shared = if width > 1 { f64::from(logits[label as usize]) } else { 0.0 };
+        let logits = logits.iter().map(|&logit| f64::from(logit) - shared);
+        for (output, logit) in logits.clone().enumerate() {
+            (scaled[output], wanted[output]) = (slope * logit + offset, target(label, output));
         }
-        let top = f64::from(logits.iter().copied().fold(f32::MIN, f32::max));
-        let (mut total, mut first, mut second, mut sum) = (0.0, 0.0, 0.0, 0.0);
-        for gap in logits.iter().map(|&logit| f64::from(logit) - top) {
-            let weight = (slope * gap).exp();
-            total += weight;
-            first += weight * gap;
-            second += weight * gap * gap;
-            sum += gap;
+        sum.value += loss::of_row(loss::suiting(truth, 1.0), &scaled, &wanted, &mut errors);
+        // The logits' moments under the probabilities. `rest` is the chance of a class without a logit: class 0 of two.
+        let (mut rest, mut mean, mut square) = (1.0, 0.0, 0.0);
+        for ((logit, error), wanted) in logits.zip(&errors).zip(&wanted) {
+            let chance = error + wanted;
+            (rest, mean, square) = (rest - chance, mean + chance * logit, square + chance * logit * logit);
+            sum.gradient = [sum.gradient[0] + error * logit, sum.gradient[1] + error];
         }
-        let target = (1.0 - softening) * (f64::from(logits[label as usize]) - top) + softening * sum / classes as f64;
-        loss.value += total.ln() - slope * target;
-        loss.gradient[0] += first / total - target;
-        loss.curvature[0] += second / total - (first / total).powi(2);
+        sum.curvature = [sum.curvature[0] + (square - mean * mean).max(0.0), sum.curvature[1] + rest * (1.0 - rest)];
+        sum.cross += rest * mean;
     }
-    loss
+    sum
 }
 
 /// Newton's method with step halving. The priors make the loss strictly convex.
-fn minimize(loss: impl Fn(f64, f64) -> Loss) -> (f32, f32) {
+fn minimize(loss: impl Fn((f64, f64)) -> Objective) -> (f32, f32) {
     let with_priors = |(slope, offset): (f64, f64)| {
-        let mut loss = loss(slope, offset);
+        let mut loss = loss((slope, offset));
         for (axis, prior, distance) in [(0, SLOPE_PRIOR, slope - 1.0), (1, OFFSET_PRIOR, offset)] {
             loss.value += prior * distance * distance / 2.0;
             loss.gradient[axis] += prior * distance;
@@ -94,7 +87,7 @@ fn minimize(loss: impl Fn(f64, f64) -> Loss) -> (f32, f32) {
     let mut at = (1.0, 0.0);
     let mut here = with_priors(at);
     for _ in 0..100 {
-        let Loss { gradient, curvature, cross, .. } = here;
+        let Objective { gradient, curvature, cross, .. } = here;
         let determinant = curvature[0] * curvature[1] - cross * cross;
         let slope_step = ((cross * gradient[1] - curvature[1] * gradient[0]) / determinant).max(LEAST_SLOPE - at.0);
         let offset_step = -(gradient[1] + cross * slope_step) / curvature[1];

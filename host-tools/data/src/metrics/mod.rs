@@ -3,10 +3,12 @@
 mod calibrate;
 mod comparison;
 mod confusion;
+pub mod loss;
 mod ranking;
 mod reliability;
 
 use emberling::Head;
+use emberling_statistics::mean_and_variance;
 use serde::Serialize;
 
 pub use calibrate::calibrate;
@@ -179,8 +181,8 @@ impl Metrics {
     fn classes<'a>(rows: impl Iterator<Item = &'a [f32]> + Clone, labels: &[u32], count: usize, slope: f32) -> Self {
         let head = Head::Classes { slope };
         let confusion = Confusion::count(count, labels, rows.clone().map(|logits| head.class(logits).unwrap_or(0)));
-        let chances = rows.zip(labels).map(|(logits, &label)| head.probability_of(logits, label as usize));
-        let log_loss = chances.map(|chance| surprise(chance.unwrap_or(0.0).into())).sum::<f64>() / labels.len() as f64;
+        let losses = rows.zip(labels).map(|(logits, &label)| log_loss(head, logits, label));
+        let log_loss = losses.sum::<f64>() / labels.len() as f64;
         Self::Classes {
             accuracy: confusion.accuracy(),
             macro_f1: confusion.macro_f1(),
@@ -192,13 +194,11 @@ impl Metrics {
 
     fn regression(answers: impl Iterator<Item = f32>, truth: &[f32]) -> Self {
         let rows = truth.len() as f64;
-        let centre = mean(truth);
-        let (mut squared, mut absolute, mut spread) = (0.0, 0.0, 0.0);
+        let (mut squared, mut absolute, spread) = (0.0, 0.0, rows * mean_and_variance(truth).1);
         for (answer, &actual) in answers.zip(truth) {
             let error = f64::from(answer) - f64::from(actual);
             squared += error * error;
             absolute += error.abs();
-            spread += (f64::from(actual) - centre).powi(2);
         }
         let r2 = if spread > 0.0 { 1.0 - squared / spread } else { f64::from(squared == 0.0) };
         Self::Regression { rmse: (squared / rows).sqrt(), mae: absolute / rows, r2 }
@@ -225,7 +225,7 @@ pub fn constant_outputs(targets: &Targets) -> Vec<f32> {
             vec![shares[1] - shares[0]]
         }
         Targets::Classes { labels, count } => log_shares(labels, *count),
-        Targets::Numbers(values) => vec![mean(values) as f32],
+        Targets::Numbers(values) => vec![mean_and_variance(values).0 as f32],
     }
 }
 
@@ -234,12 +234,13 @@ pub fn sigmoid(log_odds: f64) -> f64 {
     1.0 / (1.0 + (-log_odds).exp())
 }
 
-fn surprise(chance_of_truth: f64) -> f64 {
-    -chance_of_truth.clamp(f64::EPSILON, 1.0 - f64::EPSILON).ln()
+/// The log loss of the probability that a device would give one row's `label`.
+pub fn log_loss(head: Head, logits: &[f32], label: u32) -> f64 {
+    surprise(head.probability_of(logits, label as usize).unwrap_or(0.0).into())
 }
 
-fn mean(values: &[f32]) -> f64 {
-    values.iter().copied().map(f64::from).sum::<f64>() / values.len() as f64
+fn surprise(chance_of_truth: f64) -> f64 {
+    -chance_of_truth.clamp(f64::EPSILON, 1.0 - f64::EPSILON).ln()
 }
 
 fn share(part: usize, whole: usize) -> f64 {

@@ -139,6 +139,6 @@ mod port {
                 std::thread::sleep(Duration::from_millis(10));
             }
         });
-        assert!(message.contains("not as sound frames"), "{message}");
+        assert!(message.contains("not as valid frames"), "{message}");
     }
 }

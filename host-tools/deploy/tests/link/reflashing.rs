@@ -69,9 +69,9 @@ fn a_decayed_slot_gives_way_to_the_factory_model_and_never_to_an_unchecked_one()
     let folder = tempfile::tempdir().unwrap();
     let slots = folder.path().join("slots");
     run(&slots, &model(0), &KEY, |device| push(device, &model(1), 5).unwrap());
-    let sound = std::fs::read(&slots).unwrap();
+    let valid = std::fs::read(&slots).unwrap();
     let decay = |at: usize| {
-        let mut bytes = sound.clone();
+        let mut bytes = valid.clone();
         bytes[at] ^= 1;
         std::fs::write(&slots, bytes).unwrap();
     };

@@ -51,7 +51,7 @@ pub fn work(device: &mut Device<impl Transport>, job: u8) -> Result<(), Error> {
     Ok(())
 }
 
-/// Gives each request the next reply, in a sound frame, and is gone after the last.
+/// Gives each request the next reply, in a valid frame, and is gone after the last.
 struct Script<'a> {
     replies: std::slice::Iter<'a, &'a [u8]>,
     wire: VecDeque<u8>,

@@ -2,6 +2,7 @@
 //!
 //! Run it with `cargo run --release --example four_failures`.
 
+mod faulty;
 mod mixes;
 
 use std::error::Error;
@@ -15,8 +16,8 @@ use emberling_study::cv::Estimate;
 use emberling_study::findings::{Finding, Kind};
 use emberling_table::Table;
 use emberling_table::datasets::{self, Dataset};
-use emberling_train::faulty::{self, Fault};
 use emberling_train::{Backend, BackendChoice};
+use faulty::Fault;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -75,10 +76,10 @@ fn main() -> Result<()> {
     let over_seeds = |mistake| (0..SEEDS).map(|seed| attempt(is_real, mistake, seed)).collect::<Result<Vec<_>>>();
     let mean = |runs: &[Outcome], of: fn(&Outcome) -> f64| runs.iter().map(of).sum::<f64>() / runs.len() as f64;
 
-    let sound = over_seeds(None)?;
-    let (rmse, baseline) = (mean(&sound, |run| run.rmse), mean(&sound, |run| run.baseline));
-    let findings: usize = sound.iter().map(|run| run.findings.len()).sum();
-    println!("A sound run: {rmse:.2}, with {findings} findings. Always answering the mean: {baseline:.2}.");
+    let correct = over_seeds(None)?;
+    let (rmse, baseline) = (mean(&correct, |run| run.rmse), mean(&correct, |run| run.baseline));
+    let findings: usize = correct.iter().map(|run| run.findings.len()).sum();
+    println!("A correct run: {rmse:.2}, with {findings} findings. Always answering the mean: {baseline:.2}.");
 
     for (title, mistake, kind, fix) in FAILURES {
         let runs = over_seeds(Some(mistake))?;
@@ -93,7 +94,7 @@ fn main() -> Result<()> {
     }
 
     let leaky = over_seeds(Some(Mistake::LeakyScaler))?;
-    let differences: Vec<f64> = leaky.iter().zip(&sound).map(|(leaky, sound)| leaky.rmse - sound.rmse).collect();
+    let differences: Vec<f64> = leaky.iter().zip(&correct).map(|(leaky, correct)| leaky.rmse - correct.rmse).collect();
     // Each seed holds out a fifth of the rows, as one of five folds would.
     let change = Estimate::of(&differences, 5);
     println!("\nA scaler fitted on all rows: {:.2}", mean(&leaky, |run| run.rmse));
@@ -121,7 +122,7 @@ fn attempt(is_real: bool, mistake: Option<Mistake>, seed: u64) -> Result<Outcome
         scale_on_all_rows(&source, &mut start.prepared)?;
     }
     let trained = match mistake {
-        Some(Mistake::Training(fault)) => faulty::train(fault, &start.job())?,
+        Some(Mistake::Training(fault)) => faulty::train(fault, &start.job()),
         _ => emberling_train::train(&Backend::select(BackendChoice::Cpu)?, &start.job(), &mut |_| {
             ControlFlow::Continue(())
         })?,
@@ -143,10 +144,12 @@ fn scale_on_all_rows(source: &Source, prepared: &mut Prepared) -> Result<()> {
 }
 
 #[test]
-fn each_failure_is_caught_and_the_sound_run_is_not() -> Result<()> {
-    assert_eq!(attempt(false, None, 0)?.findings, []);
+fn each_failure_is_caught_and_the_correct_run_is_not() -> Result<()> {
+    let correct = attempt(false, None, 0)?;
+    assert_eq!(correct.findings, []);
     for (title, mistake, kind, _) in FAILURES {
-        let findings = attempt(false, Some(mistake), 0)?.findings;
+        let Outcome { rmse, findings, .. } = attempt(false, Some(mistake), 0)?;
+        assert!(!matches!(mistake, Mistake::Training(_)) || rmse > 1.5 * correct.rmse, "{title}: {rmse}");
         assert!(findings.iter().any(|finding| finding.kind == kind), "{title}: {findings:?}");
     }
     Ok(())

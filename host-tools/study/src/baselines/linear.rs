@@ -2,8 +2,9 @@
 //!
 //! Parameters are one row for each output: a weight for each feature, then the bias, which is not penalized.
 
-use emberling_data::metrics::{constant_outputs, sigmoid};
-use emberling_data::{Examples, Targets, Train, Validation};
+use emberling_data::metrics::constant_outputs;
+use emberling_data::metrics::loss::{self, Loss};
+use emberling_data::{Examples, Train, Validation};
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
@@ -40,15 +41,20 @@ pub fn outputs(train: &Train<Examples>, validation: &Validation<Examples>, featu
 
 /// The penalized loss for each row, and its gradient.
 fn loss(examples: &Examples, parameters: &[f64], penalty: f64) -> (f64, Vec<f64>) {
-    let width = examples.width;
+    let (width, targets, kind) = (examples.width, &examples.targets, loss::suiting(&examples.targets, 1.0));
+    // scikit-learn's `alpha` goes with half the squared error.
+    let factor = if kind == Loss::Squared { 0.5 } else { 1.0 };
     let matrix = as_matrix(parameters, width);
     let block_loss = |(block, features): (usize, &[f32])| {
         let features = rows(features, width);
-        let mut slopes = apply(&matrix, features);
-        let mut loss = 0.0;
-        for (row, outputs) in slopes.rows_mut().into_iter().enumerate() {
-            let outputs = outputs.into_slice().expect("`apply` gives contiguous rows");
-            loss += row_loss(&examples.targets, block * BLOCK_ROWS + row, outputs);
+        let (mut slopes, mut loss) = (apply(&matrix, features), 0.0);
+        let [mut outputs, mut wanted] = [(); 2].map(|()| vec![0.0; targets.outputs()]);
+        // Each row's outputs give way to the loss's derivatives.
+        for (row, slopes) in (block * BLOCK_ROWS..).zip(slopes.rows_mut()) {
+            let slopes = slopes.into_slice().expect("`apply` gives contiguous rows");
+            outputs.copy_from_slice(slopes);
+            loss::write_target(targets, row, &mut wanted);
+            loss += f64::from(loss::of_row(kind, &outputs, &wanted, slopes));
         }
         let mut gradient = Array2::zeros(matrix.dim());
         gradient.slice_mut(s![.., ..width]).assign(&slopes.t().dot(&features));
@@ -61,36 +67,11 @@ fn loss(examples: &Examples, parameters: &[f64], penalty: f64) -> (f64, Vec<f64>
     let mut total: f64 = weights.clone().map(|weight| penalty * weight * weight / 2.0).sum();
     let mut gradient: Vec<f64> = weights.map(|weight| penalty * weight).collect();
     for (loss, slopes) in blocks {
-        total += loss;
-        gradient.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum += f64::from(slope));
+        total += factor * loss;
+        gradient.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum += factor * f64::from(slope));
     }
     let count = examples.rows() as f64;
     (total / count, gradient.into_iter().map(|sum| sum / count).collect())
-}
-
-/// One row's loss. Its `outputs` are replaced by the loss's derivatives.
-fn row_loss(targets: &Targets, row: usize, outputs: &mut [f32]) -> f64 {
-    match targets {
-        Targets::Numbers(values) => {
-            outputs[0] -= values[row];
-            f64::from(outputs[0]).powi(2) / 2.0
-        }
-        Targets::Binary(labels) => {
-            let (logit, label) = (f64::from(outputs[0]), f64::from(labels[row]));
-            outputs[0] = (sigmoid(logit) - label) as f32;
-            logit.max(0.0) + (-logit.abs()).exp().ln_1p() - label * logit
-        }
-        Targets::Classes { labels, .. } => {
-            let label = labels[row] as usize;
-            let top = outputs.iter().copied().fold(f32::MIN, f32::max);
-            let shortfall = f64::from(top - outputs[label]);
-            outputs.iter_mut().for_each(|logit| *logit = (*logit - top).exp());
-            let total: f32 = outputs.iter().sum();
-            outputs.iter_mut().for_each(|weight| *weight /= total);
-            outputs[label] -= 1.0;
-            f64::from(total).ln() + shortfall
-        }
-    }
 }
 
 fn apply(parameters: &Array2<f32>, features: ArrayView2<f32>) -> Array2<f32> {

@@ -68,9 +68,9 @@ pub fn fit<'a>(
         .ok_or_else(|| Error::Budget("no network that fits could be trained without diverging".to_owned()))?;
     // A loss can tie though rounding costs a rare class some rows. Then f32 is better, where it fits.
     let checkpoint = make_checkpoint(source, &start.prepared, chosen.trained.network.clone())?;
-    let is_sound = |trial: &&Trial| checkpoint.check_quality(trial.precision).is_ok();
+    let is_acceptable = |trial: &&Trial| checkpoint.check_quality(trial.precision).is_ok();
     let same_network = done.iter().filter(|trial| Arc::ptr_eq(&trial.trained, &chosen.trained));
-    let chosen = [chosen].into_iter().chain(same_network).find(is_sound).unwrap_or(chosen).clone();
+    let chosen = [chosen].into_iter().chain(same_network).find(is_acceptable).unwrap_or(chosen).clone();
 
     (start.prepared.network, start.prepared.training) = chosen.candidate.settings(&start.prepared);
     let run = start.finish_at((*chosen.trained).clone(), Some(chosen.precision))?;

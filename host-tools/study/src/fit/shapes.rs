@@ -14,7 +14,8 @@ const MODEST_WIDTH: usize = 64;
 /// A wider net than this many weights for each training row only memorizes better.
 const WEIGHTS_A_ROW: usize = 8;
 const MAX_DEPTH: usize = 3;
-const RUNGS: usize = 4;
+/// How many widths are tried at each depth, each half the one before.
+const WIDTHS: usize = 4;
 
 /// Hidden widths, and the precision that they are trained for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,41 +33,42 @@ impl Shape {
 
 /// For each depth and precision, the widest net that fits and a few narrower ones, the quickest to train first.
 pub(super) fn within(budget: &Budget, source: &Source, prepared: &Prepared) -> Result<Vec<Shape>> {
-    let scale = Scale::new(budget, source, prepared)?;
+    let sizer = Sizer::new(budget, source, prepared)?;
     let linear = |precision| Shape::tapered(0, 0, precision);
-    if budget.cycles.is_some() && scale.cost(&linear(Precision::Int8))?.worst_case.is_none() {
+    if budget.cycles.is_some() && sizer.cost(&linear(Precision::Int8))?.worst_case.is_none() {
         return Err(Error::Budget("this board's core has no cost model, so --cycles cannot be kept".to_owned()));
     }
 
     let mut shapes = Vec::new();
     for shape in [Precision::Int8, Precision::Int4].map(linear) {
-        if shapes.is_empty() && budget.admits(&scale.cost(&shape)?) {
+        if shapes.is_empty() && budget.admits(&sizer.cost(&shape)?) {
             shapes.push(shape);
         }
     }
     for depth in 1..=MAX_DEPTH {
-        let (int8, int4) = (scale.widest(depth, Precision::Int8)?, scale.widest(depth, Precision::Int4)?);
+        let (int8, int4) = (sizer.widest(depth, Precision::Int8)?, sizer.widest(depth, Precision::Int4)?);
         // A deep net that ends in a handful of units learns less than a shallow one.
         let least = if depth == 1 { int8.clamp(1, 4) } else { 4 << depth };
-        let rungs = (0..RUNGS).map(|rung| (int8 >> rung, Precision::Int8));
-        let rungs = rungs.chain((int4 > int8).then_some((int4, Precision::Int4))).filter(|&(width, _)| width >= least);
-        shapes.extend(rungs.map(|(width, precision)| Shape::tapered(depth, width, precision)));
+        let tried = (0..WIDTHS).map(|halvings| (int8 >> halvings, Precision::Int8));
+        let tried = tried.chain((int4 > int8).then_some((int4, Precision::Int4))).filter(|&(width, _)| width >= least);
+        shapes.extend(tried.map(|(width, precision)| Shape::tapered(depth, width, precision)));
     }
     if shapes.is_empty() {
-        return Err(Error::Budget(scale.shortfall()?));
+        return Err(Error::Budget(sizer.shortfall()?));
     }
-    shapes.sort_by_key(|shape| scale.parameters(shape));
+    shapes.sort_by_key(|shape| sizer.parameters(shape));
     Ok(shapes)
 }
 
-/// Weighs shapes by exporting them with no weights in them, so that sizes are the exporter's own.
-struct Scale<'a> {
+/// Finds the flash, RAM and cycles of a shape before it is trained, by exporting a network of that shape whose weights
+/// are all zero.
+struct Sizer<'a> {
     budget: &'a Budget,
     prepared: &'a Prepared,
     checkpoint: Checkpoint,
 }
 
-impl<'a> Scale<'a> {
+impl<'a> Sizer<'a> {
     fn new(budget: &'a Budget, source: &Source, prepared: &'a Prepared) -> Result<Self> {
         Ok(Self { budget, prepared, checkpoint: calibrated(source, prepared, blank(&widths(prepared, &[])))? })
     }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use emberling::{Head, Layout, Precision};
-use emberling_data::metrics::Metrics;
+use emberling_data::metrics::{Metrics, log_loss};
 use emberling_data::settings::{Initializer, NetworkSettings, Optimizer, Schedule, TrainingSettings};
 use emberling_data::{Prepared, Recipe, Source, Targets};
 use emberling_model::{Export, Footprint};
@@ -16,8 +16,8 @@ use crate::checkpoint::calibrated;
 use crate::{Result, image_outputs};
 
 const MAX_VALIDATION_ROWS: usize = 20_000;
-/// A share of the loss that nobody would notice, however certain it is. Rounding to int8 often costs that much.
-const TRIFLE: f64 = 0.002;
+/// Losses that differ by this share tie, even if the difference is significant. Rounding to int8 often costs that much.
+const NEGLIGIBLE_SHARE: f64 = 0.002;
 
 /// A shape, and a way to train it.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,14 +48,14 @@ impl Trial {
         self.losses.iter().copied().map(f64::from).sum::<f64>() / self.losses.len() as f64
     }
 
-    /// Whether this is behind `best` by no more than one standard error of their difference, row by row, or by a trifle.
+    /// Whether its loss exceeds that of `best` by at most one standard error of the paired differences, or negligibly.
     pub(super) fn ties_with(&self, best: &Self) -> bool {
         let differences: Vec<f32> = self.losses.iter().zip(&best.losses).map(|(own, best)| own - best).collect();
         let (mean, deviation) = emberling_statistics::moments(&differences);
-        mean <= deviation / (differences.len() as f32).sqrt() || f64::from(mean) <= TRIFLE * best.loss()
+        mean <= deviation / (differences.len() as f32).sqrt() || f64::from(mean) <= NEGLIGIBLE_SHARE * best.loss()
     }
 
-    /// Its widths and precision, and how it was helped.
+    /// Its widths and precision, and whether its training was quantization-aware.
     pub fn describe(&self) -> String {
         let widths: Vec<_> = self.trained.network.widths().iter().map(usize::to_string).collect();
         let rounded =
@@ -67,7 +67,7 @@ impl Trial {
 impl Candidate {
     pub fn settings(&self, prepared: &Prepared) -> (NetworkSettings, TrainingSettings) {
         let hidden = self.shape.hidden.clone();
-        // Few weights take large steps well, and need them to get anywhere.
+        // A small network is stable at a high rate, and needs one to converge in few epochs.
         let rate = if prepared.train.width * hidden.first().unwrap_or(&1) < 2_000 { 1e-2 } else { 2e-3 };
         let training = TrainingSettings {
             optimizer: Optimizer::AdamW,
@@ -153,7 +153,8 @@ fn losses(head: Head, outputs: &[f32], truth: &Targets) -> Vec<f32> {
     let loss = |(row, logits): (usize, &[f32])| match truth {
         Targets::Numbers(values) => (head.value(logits).unwrap_or_default() - values[row]).powi(2),
         Targets::Binary(labels) | Targets::Classes { labels, .. } => {
-            -head.probability_of(logits, labels[row] as usize).unwrap_or_default().max(f32::EPSILON).ln()
+            // No single row counts for more than a probability in f32 can tell from certainty.
+            (log_loss(head, logits, labels[row]) as f32).min(-f32::EPSILON.ln())
         }
     };
     outputs.chunks(truth.outputs()).enumerate().map(loss).collect()

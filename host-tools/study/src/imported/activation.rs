@@ -13,12 +13,12 @@ use crate::Result;
 /// More rows than this make the comparison no surer.
 pub(super) const MOST_ROWS: usize = 2_000;
 const FEWEST_ROWS: usize = 100;
-/// By this share of the loss, a function that resembles ReLU may beat it even in a net that was trained with ReLU.
+/// Even in a network that was trained with ReLU, a similar function can give a loss that is lower by this share.
 const LOOK_ALIKE_LEAD: f64 = 0.1;
 
 type Activation = fn(f64) -> f64;
 
-/// Each with the lead that it may have over ReLU.
+/// Each with the share by which its loss may be below ReLU's without raising a doubt.
 const OTHERS: [(&str, Activation, f64); 6] = [
     ("tanh", f64::tanh, 0.0),
     ("sigmoid", sigmoid, 0.0),
@@ -47,10 +47,10 @@ pub(super) fn confirm_relu(network: &Graph, head: Head, features: &[f32], truth:
     };
     let loss = |figure: f64| if name == "rmse" { figure * figure } else { figure };
     let relu = measure(|x| x.max(0.0));
-    // Where the rows are fitted all but perfectly, a lead means nothing.
-    let trifle = 0.001 * loss(Metrics::baseline(truth, truth).get(name).unwrap_or_default());
+    // Where the loss is nearly zero, a large ratio of losses is noise.
+    let slack = 0.001 * loss(Metrics::baseline(truth, truth).get(name).unwrap_or_default());
     let better = OTHERS.map(|(other, activation, lead)| (other, measure(activation), lead));
-    let better = better.into_iter().filter(|&(_, found, lead)| loss(found) + trifle < (1.0 - lead) * loss(relu));
+    let better = better.into_iter().filter(|&(_, found, lead)| loss(found) + slack < (1.0 - lead) * loss(relu));
     match better.min_by(|a, b| a.1.total_cmp(&b.1)) {
         Some((other, found, _)) => in_doubt(&format!(
             "{other} fits these rows better than ReLU: {} {} against {}",

@@ -14,7 +14,8 @@ pub(super) fn features(model: &ImportedModel, values: Vec<Vec<f32>>) -> Vec<Feat
     per_code.sort_unstable_by(f32::total_cmp);
     let typical = per_code.get(per_code.len() / 2).copied().unwrap_or(0.0);
 
-    // An input that never moved still may. Its code gets the weight of a typical one, so it coarsens no other.
+    // An input that was constant in these rows may vary later. Its scale is chosen so that its quantized weights are of a
+    // typical size: larger ones would cost the other inputs' weights their precision.
     let guess = |input: usize| {
         let value = firsts[input];
         let gain = Some(influences[input] / typical).filter(|gain| gain.is_normal());

@@ -18,7 +18,7 @@ pub(super) fn decide(
     target: &mut Target,
     notes: &mut Vec<String>,
 ) -> Result<Head> {
-    let outputs = model.network.widths().pop().unwrap_or_default();
+    let outputs = model.network.outputs();
     let found =
         if target.column.is_empty() { None } else { Some(table.categories(table.find(&target.column)?).levels) };
     if target.classes.is_none() && !model.labels.is_empty() {

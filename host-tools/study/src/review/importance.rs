@@ -18,8 +18,8 @@ const FEWEST_ROWS: usize = 64;
 const MOST_ROWS: usize = 2_000;
 /// An image is cut into this many patches each way, and other bytes into this many stretches.
 const PIECES: usize = 7;
-/// Of more columns than this, the likeliest are sought in sets first. Each pass reads all columns, so one pass for
-/// each would take quadratic time.
+/// With more columns than this, they are first shuffled in sets, to find those worth a pass of their own. Each pass reads
+/// all columns, so one pass for each would take quadratic time.
 const MOST_COLUMNS: usize = 128;
 const SETS: usize = 64;
 
@@ -30,7 +30,7 @@ pub fn measure(run: &Run) -> Result<Importance> {
     let rounds = plain.len().div_ceil(MOST_COLUMNS).next_power_of_two().ilog2() as usize;
     let passes = rounds * SETS + plain.len().min(MOST_COLUMNS) + (columns.len() - plain.len()) * PIECES * PIECES;
     let count = (WORK / (passes * run.checkpoint.network.parameters())).clamp(FEWEST_ROWS, MOST_ROWS);
-    // A few rows are used several times, each time with another donor, which steadies the result.
+    // If there are few rows, each is repeated and gets its shuffled value from another row each time, which lowers the noise.
     let distinct = sample::rows(&run.prepared.validation_rows, count);
     let rows = Rows::new(distinct.repeat(count / distinct.len()));
     let shuffler = Shuffler::new(run, plan, &rows)?;

@@ -1,8 +1,9 @@
 //! A loss and its gradient in one pass.
 
+use emberling_data::metrics::loss::{Loss, of_row};
+
 use super::negligible::flush;
 use super::pool;
-use crate::loss::Loss;
 
 const BAND_ROWS: usize = 32;
 const CYCLES_PER_OUTPUT: usize = 30;
@@ -24,34 +25,4 @@ pub(crate) fn with_gradient(loss: Loss, outputs: &[f32], targets: &[f32], width:
         },
     );
     ((sums.iter().sum::<f64>() / rows as f64) as f32, gradient)
-}
-
-fn of_row(loss: Loss, outputs: &[f32], targets: &[f32], gradient: &mut [f32]) -> f32 {
-    match loss {
-        Loss::SquaredError => {
-            let error = outputs[0] - targets[0];
-            gradient[0] = 2.0 * error;
-            error * error
-        }
-        Loss::BinaryCrossEntropy { positive_weight } => {
-            let (logit, positive, negative) = (outputs[0], positive_weight * targets[0], 1.0 - targets[0]);
-            // The odds against the likelier class cannot overflow.
-            let odds = (-logit.abs()).exp();
-            let (likelier, other) = (1.0 / (1.0 + odds), odds / (1.0 + odds));
-            let (yes, no) = if logit > 0.0 { (likelier, other) } else { (other, likelier) };
-            gradient[0] = negative * yes - positive * no;
-            (positive + negative) * odds.ln_1p() + if logit > 0.0 { negative * logit } else { -positive * logit }
-        }
-        Loss::CrossEntropy => {
-            let top = outputs.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-            let (mut total, mut shortfall) = (0.0, 0.0);
-            for ((share, output), target) in gradient.iter_mut().zip(outputs).zip(targets) {
-                *share = (output - top).exp();
-                total += *share;
-                shortfall += target * (top - output);
-            }
-            gradient.iter_mut().zip(targets).for_each(|(share, target)| *share = *share / total - target);
-            total.ln() + shortfall
-        }
-    }
 }

@@ -2,10 +2,10 @@
 
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
+use emberling::learn::Loss;
 
 use super::columns;
 use super::launch::{buffer, dims, empty, grid};
-use crate::loss::Loss;
 
 #[cube(launch)]
 fn squared_error(outputs: &[f32], targets: &[f32], losses: &mut [f32], gradient: &mut [f32], share: f32) {
@@ -58,8 +58,8 @@ pub(crate) fn with_gradient(loss: Loss, outputs: &CubeTensor, targets: &CubeTens
     let (client, count, cube) = grid(outputs, rows);
     let [outputs, targets, losses, slopes] = [outputs, targets, &each, &gradient].map(buffer);
     match loss {
-        Loss::SquaredError => squared_error::launch(client, count, cube, outputs, targets, losses, slopes, share),
-        Loss::BinaryCrossEntropy { positive_weight } => {
+        Loss::Squared => squared_error::launch(client, count, cube, outputs, targets, losses, slopes, share),
+        Loss::Binary { positive_weight } => {
             binary::launch(client, count, cube, outputs, targets, losses, slopes, share, positive_weight)
         }
         Loss::CrossEntropy => classes::launch(client, count, cube, outputs, targets, losses, slopes, share, width),

@@ -2,8 +2,8 @@
 
 use burn::tensor::Tensor;
 use burn::tensor::activation::{log_sigmoid, log_softmax, relu};
+use emberling::learn::Loss;
 
-use crate::loss::Loss;
 use crate::model::{Activation, Dense, Moments, matrix};
 use crate::optimizer::{BETAS, EPSILON, Update};
 
@@ -32,12 +32,12 @@ pub(super) fn dense(input: Tensor<2>, layer: &Dense, activation: Activation) -> 
 
 pub(super) fn loss(outputs: Tensor<2>, targets: Tensor<2>, loss: Loss) -> Tensor<1> {
     match loss {
-        Loss::BinaryCrossEntropy { positive_weight } => {
+        Loss::Binary { positive_weight } => {
             let positive = log_sigmoid(outputs.clone()) * (targets.clone() * -positive_weight);
             (positive + log_sigmoid(-outputs) * (targets - 1.0)).mean()
         }
         Loss::CrossEntropy => -(log_softmax(outputs, 1) * targets).sum_dim(1).mean(),
-        Loss::SquaredError => (outputs - targets).square().mean(),
+        Loss::Squared => (outputs - targets).square().mean(),
     }
 }
 

@@ -3,13 +3,13 @@
 use burn::backend::{Cube, Shape};
 use burn_cubecl::ops::reshape;
 use burn_cubecl::tensor::CubeTensor;
+use emberling::learn::Loss;
 
 use super::differentiated::{Derivatives, Linear, Normalizing};
 use super::fused::{Differentiable, Untracked};
 use crate::gpu::product::Lines::{Columns, Rows};
 use crate::gpu::product::product;
 use crate::gpu::{activation, columns, loss, norm, update};
-use crate::loss::Loss;
 use crate::model::Activation;
 use crate::optimizer::Update;
 

@@ -6,9 +6,9 @@ use burn::backend::autodiff::checkpoint::strategy::CheckpointStrategy;
 use burn::backend::autodiff::grads::Gradients;
 use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
 use burn::backend::tensor::FloatTensor;
+use emberling::learn::Loss;
 
 use super::fused::Differentiable;
-use crate::loss::Loss;
 use crate::model::Activation;
 
 /// What a linear layer's backward pass reads.

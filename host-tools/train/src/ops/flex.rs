@@ -3,13 +3,13 @@
 use burn::backend::Flex;
 use burn::backend::flex::FlexTensor;
 use burn::tensor::TensorData;
+use emberling::learn::Loss;
 
 use super::differentiated::{Derivatives, Linear, Normalizing};
 use super::fused::{Differentiable, Untracked};
 use crate::cpu::norm::{self, Normalization};
 use crate::cpu::product::{View, product, product_over_batch};
 use crate::cpu::{activation, loss, update};
-use crate::loss::Loss;
 use crate::model::Activation;
 use crate::optimizer::Update;
 

@@ -3,8 +3,8 @@
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Backend, Dispatch, backend_extension};
 use burn::tensor::Tensor;
+use emberling::learn::Loss;
 
-use crate::loss::Loss;
 use crate::model::{Activation, Dense, Moments};
 use crate::optimizer::Update;
 

@@ -10,9 +10,9 @@ mod fused;
 use burn::tensor::Tensor;
 #[cfg(feature = "gpu")]
 pub(crate) use differentiated::Normalizing;
+use emberling::learn::Loss;
 
 use crate::Backend;
-use crate::loss::Loss;
 use crate::model::{Activation, Dense, Moments};
 use crate::optimizer::Update;
 

@@ -130,10 +130,9 @@ impl Chain {
         self.budget.spend(first.inputs * second.outputs())?;
         first.fold_norm();
         let mut joined = Dense { inputs: first.inputs, weights: Vec::new(), biases: Vec::new(), norm: None };
-        for (row, &bias) in second.weights.chunks(second.inputs).zip(&second.biases) {
+        for (row, &bias) in second.rows().zip(&second.biases) {
             let (mut sums, mut bias) = (vec![0.0; first.inputs], f64::from(bias));
-            for ((&weight, inner), &inner_bias) in row.iter().zip(first.weights.chunks(first.inputs)).zip(&first.biases)
-            {
+            for ((&weight, inner), &inner_bias) in row.iter().zip(first.rows()).zip(&first.biases) {
                 sums.iter_mut().zip(inner).for_each(|(sum, &inner)| *sum += f64::from(weight) * f64::from(inner));
                 bias += f64::from(weight) * f64::from(inner_bias);
             }
