@@ -1,6 +1,6 @@
 #![no_main]
 
-use emberling_fuzz::CHECKPOINT;
+use emberling_fuzz_checks::CHECKPOINT;
 
 libfuzzer_sys::fuzz_target!(init: CHECKPOINT.sow(), |input: &[u8]| {
     (CHECKPOINT.run)(input);

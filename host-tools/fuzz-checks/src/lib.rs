@@ -4,7 +4,7 @@
 //! them. It panics if that code does, or if an answer is wrong. `docs/fuzzing.md` says how to run them.
 //!
 //! ```
-//! use emberling_fuzz::IDX;
+//! use emberling_fuzz_checks::IDX;
 //!
 //! let seed = &(IDX.seeds)()[0];
 //! assert!((IDX.run)(seed));

@@ -1,6 +1,6 @@
 //! Every target, on its seeds and on seeded changes to them. It needs neither libFuzzer nor a nightly compiler.
 
-use emberling_fuzz::Target;
+use emberling_fuzz_checks::Target;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -40,7 +40,7 @@ macro_rules! tests {
     ($($name:ident: $target:ident, $cases:literal, $least:literal;)*) => {$(
         #[test]
         fn $name() {
-            run(emberling_fuzz::$target, $cases, $least);
+            run(emberling_fuzz_checks::$target, $cases, $least);
         }
     )*};
 }
