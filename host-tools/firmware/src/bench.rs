@@ -5,7 +5,7 @@ use std::thread;
 use emberling::{Image, Layout, Value};
 use serde::Serialize;
 
-use crate::{Board, Cost, Count, Dense, Error, Harness, Inputs, Program};
+use crate::{Board, Cost, Count, Error, Harness, Inputs, NetworkInputs, Program};
 
 /// What a model costs. The counts at the top are for the network alone, from a dense input vector to the outputs.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -44,7 +44,7 @@ pub fn firmware_bytes(board: Board, image: &Image) -> Result<Option<usize>, Erro
 impl Harness {
     /// Measures `image` on `records`, with and without its feature plan.
     pub fn bench(&self, image: &Image, records: &[Vec<Value>]) -> Result<Bench, Error> {
-        let dense = Dense::of(image, records)?;
+        let dense = NetworkInputs::of(image, records)?;
         let (forward, from_record) = thread::scope(|scope| {
             let from_record = scope.spawn(|| self.measure(image, Inputs::Records(records)));
             (

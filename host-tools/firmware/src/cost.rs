@@ -43,6 +43,9 @@ pub struct Cost {
     pub stack_bytes: usize,
     /// The runtime's own structures, beside the arena.
     pub state_bytes: usize,
+    /// The cycles (or instructions) of each row.
+    #[serde(skip)]
+    pub rows: Vec<u64>,
     /// Each function that ran, by its linker name, with its mean cycles (or instructions) a row. Callees are apart.
     #[serde(skip)]
     pub profile: BTreeMap<String, f64>,
@@ -72,13 +75,14 @@ impl Tally {
     }
 
     pub fn into_cost(self, elf: &Elf) -> Cost {
-        let rows = self.calls.len() as f64;
+        let (rows, has_cycles) = (self.calls.len() as f64, elf.board().facts().timing.is_some());
         Cost {
             instructions: Count::of(self.calls.iter().map(|call| call.instructions)),
-            cycles: elf.board().facts().timing.map(|_| Count::of(self.calls.iter().map(|call| call.cycles))),
+            cycles: has_cycles.then(|| Count::of(self.calls.iter().map(|call| call.cycles))),
             code_bytes: self.functions.values().map(|(bytes, _)| bytes).sum(),
             stack_bytes: self.stack_bytes,
             state_bytes: self.state_bytes,
+            rows: self.calls.iter().map(|call| if has_cycles { call.cycles } else { call.instructions }).collect(),
             profile: self.functions.into_iter().map(|(name, (_, spent))| (name, spent as f64 / rows)).collect(),
         }
     }

@@ -1,11 +1,11 @@
 //! The files that a board's USB drive takes: UF2 for the Picos, and Intel HEX for the micro:bit and Nordic's kit.
 
-use std::fmt::Write;
-
+use ihex::Record;
 use object::LittleEndian as LE;
 use object::elf::{FileHeader32, PT_LOAD};
 use object::read::elf::{FileHeader, ProgramHeader};
 
+use crate::elf::malformed;
 use crate::{Elf, Error};
 
 /// The RP2040's boot ROM can skip a sector that a file fills only in part.
@@ -18,9 +18,6 @@ const UF2_BLOCK_BYTES: usize = 512;
 const UF2_PAYLOAD_BYTES: usize = 256;
 
 const HEX_LINE_BYTES: usize = 16;
-const HEX_DATA: u8 = 0;
-const HEX_END: u8 = 1;
-const HEX_UPPER_ADDRESS: u8 = 4;
 
 impl Elf {
     /// As a UF2 file.
@@ -43,41 +40,31 @@ impl Elf {
     pub fn to_hex(&self) -> Result<String, Error> {
         self.board().chip().ok_or(Error::Format { board: self.board(), format: "Intel HEX" })?;
         let (start, flash) = self.flash_contents()?;
-        let mut file = String::new();
+        let mut records = Vec::new();
         for (address, data) in (start..).step_by(HEX_LINE_BYTES).zip(flash.chunks(HEX_LINE_BYTES)) {
             if address == start || address as u16 == 0 {
-                hex_line(&mut file, HEX_UPPER_ADDRESS, 0, &((address >> 16) as u16).to_be_bytes());
+                records.push(Record::ExtendedLinearAddress((address >> 16) as u16));
             }
-            hex_line(&mut file, HEX_DATA, address as u16, data);
+            records.push(Record::Data { offset: address as u16, value: data.to_vec() });
         }
-        hex_line(&mut file, HEX_END, 0, &[]);
-        Ok(file)
+        records.push(Record::EndOfFile);
+        ihex::create_object_file_representation(&records).map_err(malformed)
     }
 
     /// The first address and the contents of the flash, in whole sectors, with gaps left erased.
     fn flash_contents(&self) -> Result<(u32, Vec<u8>), Error> {
-        let (file, malformed) = (self.bytes(), |error: object::Error| Error::Malformed(error.to_string()));
+        let file = self.bytes();
         let segments = FileHeader32::<LE>::parse(file).and_then(|header| header.program_headers(LE, file));
         let stored =
             segments.map_err(malformed)?.iter().filter(|part| part.p_type(LE) == PT_LOAD && part.p_filesz(LE) > 0);
         let start = stored.clone().map(|part| part.p_paddr(LE)).min().unwrap_or(0);
         let mut flash = Vec::new();
         for part in stored {
-            let data = part.data(LE, file).map_err(|()| Error::Malformed("a segment lies outside it".into()))?;
+            let data = part.data(LE, file).map_err(|()| malformed("a segment lies outside it"))?;
             let at = (part.p_paddr(LE) - start) as usize;
             flash.resize(flash.len().max((at + data.len()).next_multiple_of(SECTOR_BYTES)), 0xFF);
             flash[at..at + data.len()].copy_from_slice(data);
         }
         Ok((start, flash))
     }
-}
-
-fn hex_line(file: &mut String, kind: u8, address: u16, data: &[u8]) {
-    let bytes = [&[data.len() as u8][..], &address.to_be_bytes(), &[kind], data].concat();
-    let checksum = bytes.iter().fold(0u8, |sum, &byte| sum.wrapping_sub(byte));
-    file.push(':');
-    for byte in bytes.into_iter().chain([checksum]) {
-        let _ = write!(file, "{byte:02X}");
-    }
-    file.push('\n');
 }

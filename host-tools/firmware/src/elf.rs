@@ -28,7 +28,7 @@ pub struct Elf {
     vector_bytes: usize,
 }
 
-fn malformed(what: impl ToString) -> Error {
+pub(crate) fn malformed(what: impl ToString) -> Error {
     Error::Malformed(what.to_string())
 }
 

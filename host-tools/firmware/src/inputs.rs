@@ -18,14 +18,14 @@ pub enum Inputs<'a> {
 
 /// The dense inputs that a model's plan makes of some records.
 #[derive(Clone, Debug)]
-pub enum Dense {
+pub enum NetworkInputs {
     /// For an integer network.
     Codes(Vec<u8>),
     /// For an f32 network.
     Features(Vec<f32>),
 }
 
-impl Dense {
+impl NetworkInputs {
     /// Runs the plan of `image` on the host.
     pub fn of(image: &Image, records: &[Vec<Value>]) -> Result<Self, Error> {
         let (plan, width) = (image.plan(), image.inputs());

@@ -46,7 +46,7 @@ pub use emberling_attachment::Task;
 pub use emulator::Emulator;
 pub use error::Error;
 pub use harness::{Case, Harness, Step, Steps, Work};
-pub use inputs::{Dense, Inputs};
+pub use inputs::{Inputs, NetworkInputs};
 pub use probe::probes;
 pub use project::{Platform, Project};
 pub use server::{Options, serving};

@@ -38,4 +38,4 @@ pub use image::{Body, Footprint, ImageBytes, IntegerTensors, Packer, product_num
 pub use limits::MAX_WEIGHTS;
 pub use model::Model;
 pub use quantize::round_weights;
-pub use worst_case::{Unit, WorstCase};
+pub use worst_case::{Term, Turns, Unit, WorstCase};

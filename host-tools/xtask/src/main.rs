@@ -29,7 +29,8 @@ usage: cargo xtask TASK
   setup                       Install all that the tests need, and no more
   bench [PART]                Measure, and rewrite the tables of docs/performance.md. The parts are host, commands, api,
                               gpu, which runs only if named, and device [DIR], where DIR holds a finished run for each
-                              built-in recipe; otherwise they are trained
+                              built-in recipe; otherwise they are trained. The part costs, with which device starts,
+                              rewrites the rates behind the stated worst cases
   dist                        Build a release archive, and package the runtime's crates
 
 Builds go to $CARGO_TARGET_DIR, or else to emberling/target in your cache folder.";
@@ -62,6 +63,7 @@ fn run() -> Result<ExitCode> {
         ["bench"] => bench::all(&checkout),
         ["bench", "api"] => bench::api(&checkout),
         ["bench", "commands"] => bench::commands(&checkout),
+        ["bench", "costs"] => bench::costs(&checkout),
         ["bench", "gpu"] => bench::gpu(&checkout),
         ["bench", "host"] => bench::host(&checkout),
         ["bench", "device"] => bench::device(&checkout, None),

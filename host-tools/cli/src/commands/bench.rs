@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use emberling::{Image, Value};
-use emberling_firmware::{Bench, Board, Count, Dense, Harness};
+use emberling_firmware::{Bench, Board, Count, Harness, NetworkInputs};
 use emberling_model::Model;
 use emberling_table::{Part, Records, Table};
 use serde::Serialize;
@@ -88,7 +88,7 @@ pub fn measure(image: &Image, board: Board, table: &Table, rows: usize, elf: Opt
     }
     let (records, harness) = (records(image, table, rows)?, Harness::build(emulated)?);
     if let Some(path) = elf {
-        harness.standalone(image, Dense::of(image, &records)?.inputs())?.save(path)?;
+        harness.standalone(image, NetworkInputs::of(image, &records)?.inputs())?.save(path)?;
     }
     let bench = harness.bench(image, &records)?;
     Ok(Report { board: emulated.name(), core: emulated.core(), precision: image.precision().name(), bench })

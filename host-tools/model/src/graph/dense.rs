@@ -1,9 +1,9 @@
 //! The fully connected layer.
 
-use emberling::Image;
 use emberling::image::{self, Activation, FloatLayer};
 use emberling::operator::Operator;
 use emberling::operator::dense::{MAX_INPUTS, MAX_OUTPUTS};
+use emberling::{Image, Layout, Precision};
 use serde::{Deserialize, Serialize};
 
 use super::operator::{Meaning, Quantizing, Shape};
@@ -11,6 +11,7 @@ use crate::Result;
 use crate::error::ensure;
 use crate::image::{Body, IntegerTensors};
 use crate::quantize::{Code, push_output};
+use crate::worst_case::Loops;
 
 /// A linear map, and the BatchNorm after it if there is one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -162,6 +163,55 @@ impl Meaning for Dense {
         }
         Ok((Body::Integer(tensors), codes))
     }
+}
+
+/// How often the kernel's loops turn for `node`. It skips zeros, so that is for an input with none.
+///
+/// A kernel lists its inputs in one or more *passes*. In each it takes a *block* of outputs into registers, and adds a
+/// *tile* of weights to them for each group of inputs. A *lane* is one register's share of a tile.
+pub(super) fn loops(node: &image::Node, layout: Layout) -> Loops {
+    let (inputs, outputs) = (node.inputs(), node.outputs());
+    let is_hidden = node.activation() == Activation::Relu;
+    let (layer, output) = if is_hidden { ("hidden layer", "hidden output") } else { ("linear layer", "linear output") };
+    let precision = match node.operator() {
+        Some(Operator::DenseNarrow) => {
+            // Each row of weights is taken in whole words, if it has any, and then byte by byte.
+            let (words, bytes) = (outputs * (inputs / 4), outputs * (inputs % 4));
+            return vec![(layer, 1), (output, outputs), ("row", outputs.min(words)), ("word", words), ("byte", bytes)];
+        }
+        Some(Operator::DenseF32) => Precision::F32,
+        Some(Operator::DenseInt4) => Precision::Int4,
+        _ => Precision::Int8,
+    };
+    let tiling = layout.tiling(precision);
+    let (groups, padded) = (inputs.div_ceil(tiling.group), tiling.padded_outputs(outputs));
+    let (passes, blocks) = (groups.div_ceil(128), padded / tiling.block);
+    let (groups, passes, blocks, lanes, written) = match layout {
+        _ if precision == Precision::F32 => {
+            // The largest blocks, and then one for each smaller power of two.
+            let (block, lanes) = if layout == Layout::Neon { (32, outputs / 4 + outputs % 4) } else { (16, outputs) };
+            (inputs, inputs.div_ceil(128), outputs / block + (outputs % block).count_ones() as usize, lanes, outputs)
+        }
+        Layout::Dsp => (groups, groups.div_ceil(112), blocks, 0, padded),
+        Layout::Helium => (groups, 1, blocks, 0, padded),
+        Layout::Neon => (groups, 1, blocks.div_ceil(2), padded, padded),
+        Layout::RiscV => {
+            let last = [0, 2, 8, 12].into_iter().find(|&width| outputs % 16 <= width).unwrap_or(16);
+            (groups, passes, blocks, outputs / 16 * 16 + last, outputs)
+        }
+        _ => (groups, passes, blocks, 0, padded),
+    };
+    vec![
+        (layer, 1),
+        ("input", inputs),
+        ("origin", if precision == Precision::F32 && node.has(image::Node::READS_INPUT) { inputs } else { 0 }),
+        ("pass", passes),
+        ("block", passes * blocks),
+        ("tile", groups * blocks),
+        ("lane", groups * lanes),
+        (output, if is_hidden { written } else { outputs }),
+        ("norm", if node.has(image::Node::NORM) { outputs } else { 0 }),
+    ]
 }
 
 /// The columns of a matrix whose rows have `width` values.

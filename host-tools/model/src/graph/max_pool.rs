@@ -11,6 +11,7 @@ use crate::Result;
 use crate::error::ensure;
 use crate::image::Body;
 use crate::quantize::Code;
+use crate::worst_case::Loops;
 
 /// Each output is the largest value of one channel within a window of pixels. No window reaches past the edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,4 +93,20 @@ impl Meaning for MaxPool {
         let numbers = channels.iter().map(|channel| channel.scale).chain(channels.iter().map(|channel| channel.offset));
         Ok((self.node(Operator::MaxPool, 0, input, &Vec::from_iter(numbers)), codes))
     }
+}
+
+/// How often the kernel's loops turn for `node`.
+pub(super) fn loops(node: &image::Node) -> Option<Loops> {
+    let (MaxPool { window, .. }, input) = MaxPool::from_image(node).ok()?;
+    let (windows, [height, width]) = (node.outputs().checked_div(input.channels)?, window.map(usize::from));
+    let is_checked = node.has(image::Node::READS_INPUT) && node.has(image::Node::FLOAT_INPUT);
+    Some(vec![
+        ("layer", 1),
+        ("checked input", if is_checked { node.inputs() } else { 0 }),
+        ("window", windows),
+        ("output", node.outputs()),
+        ("row", windows * height),
+        ("pixel", windows * height * width),
+        ("comparison", node.outputs() * (height * width).saturating_sub(1)),
+    ])
 }

@@ -8,8 +8,8 @@ mod max_pool;
 pub(crate) mod operator;
 
 pub use dense::{BatchNorm, Dense, transpose};
-use emberling::Image;
 use emberling::image::Activation;
+use emberling::{Image, Layout};
 pub(crate) use evaluate::activate;
 pub use max_pool::MaxPool;
 use operator::Meaning;
@@ -17,6 +17,7 @@ pub use operator::Shape;
 use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;
+use crate::worst_case::Loops;
 use crate::{Error, Result, limits};
 
 /// What a node computes. Checkpoints store these by their place in the list, so a new one goes last.
@@ -46,6 +47,15 @@ impl Operator {
             }
             _ => Ok((Self::Dense(Dense::from_image(image, index, node)?), Shape::flat(node.inputs()))),
         }
+    }
+}
+
+/// How often the loops of an image's node turn at worst, on the core that reads `layout`.
+pub(crate) fn loops(node: &emberling::image::Node, layout: Layout) -> Option<Loops> {
+    use emberling::operator::Operator::{MaxPool, MaxPoolF32};
+    match node.operator()? {
+        MaxPool | MaxPoolF32 => max_pool::loops(node),
+        _ => node.is_dense().then(|| dense::loops(node, layout)),
     }
 }
 

@@ -1,17 +1,20 @@
 //! The most that scoring can cost on a core, worked out from a model's shape alone.
 //!
-//! Kernels skip zeros, so the worst case is an input with no zero in any layer. An end-to-end test holds the
-//! result to what the emulated cores measure.
+//! Each operator says how often its loops turn at worst, and `rates.csv` says what one turn costs on each core.
+//! `cargo xtask bench costs` writes that file from measurements on the emulated cores.
 
-mod rates;
+mod plan;
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::LazyLock;
 
 use emberling::image::Node;
-use emberling::plan::{Kind, Operator};
-use emberling::{Image, Layout, Plan, Precision};
-use rates::{ARMV8, CORTEX_M0, CORTEX_M4, CORTEX_M55, NARROW_M0, NARROW_M4, NARROW_M55, RV32IM};
+use emberling::operator::Operator;
+use emberling::{Image, Layout};
 use serde::Serialize;
+
+use crate::graph;
 
 /// What a core's cost is counted in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -51,145 +54,71 @@ impl WorstCase {
 
     /// For the same model, exported for another core.
     pub(crate) fn on(image: &Image, nodes: &[Node], layout: Layout) -> Option<Self> {
-        let (core, precision) = (Core::of(layout)?, image.precision());
-        let widths = Vec::from_iter([image.inputs()].into_iter().chain(nodes.iter().map(Node::outputs)));
-        let normed = nodes.iter().filter(|node| node.has(Node::NORM)).map(Node::outputs).sum::<usize>();
-        let layers = core.kernels[precision as usize].forward(&widths, precision, layout);
-        let forward = (layers + normed as f64 * 3.0 * core.arithmetic).ceil() as u64;
-        Some(Self { unit: core.unit, forward, record: forward + core.plan(&image.plan(), precision).ceil() as u64 })
+        let Turns { network, plan } = Turns::on(image, nodes, layout)?;
+        let (forward, plan) = (price(&network, layout)?, price(&plan, layout)?);
+        let unit = if matches!(layout, Layout::ArmV6m | Layout::Dsp) { Unit::Cycles } else { Unit::Instructions };
+        Some(Self { unit, forward, record: forward + plan })
     }
 }
 
-/// What the parts of a forward pass cost in one kernel.
-struct Kernel {
-    call: f64,
-    layer: f64,
-    /// Each input of the first layer, beside `input`.
-    feature: f64,
-    /// Each input of a layer.
-    input: f64,
-    /// Each walk over a list of inputs.
-    pass: f64,
-    /// Each block of outputs, in each pass.
-    block: f64,
-    /// Each block of outputs, for each group of inputs.
-    tile: f64,
-    /// Each lane, for each group of inputs, beside `tile`.
-    weight: f64,
-    /// Each padded output of a hidden layer.
-    hidden: f64,
-    /// Each output of the last layer.
-    logit: f64,
+/// A piece of work that has a rate: the name of an operator, and that of one of its loops.
+pub type Term = (&'static str, &'static str);
+
+/// The loops of one operator, each with its name and how often it turns at worst.
+pub(crate) type Loops = Vec<(&'static str, usize)>;
+
+/// How often each piece of work is done for the slowest row. What is never done is left out.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Turns {
+    /// From the dense input to the outputs.
+    pub network: BTreeMap<Term, usize>,
+    /// What starting from a raw record adds.
+    pub plan: BTreeMap<Term, usize>,
 }
 
-impl Kernel {
-    fn forward(&self, widths: &[usize], precision: Precision, layout: Layout) -> f64 {
-        let layer = |(index, &[inputs, outputs]): (usize, &[usize; 2])| {
-            if precision != Precision::F32 && layout.is_narrow(outputs) {
-                let [layer, output, weight] = match layout {
-                    Layout::Helium => NARROW_M55,
-                    Layout::Dsp => NARROW_M4,
-                    _ => NARROW_M0,
-                };
-                return layer + outputs as f64 * (output + inputs as f64 * weight);
-            }
-            let Loops { groups, passes, blocks, lanes, padded } = Loops::of(inputs, outputs, precision, layout);
-            self.layer
-                + inputs as f64 * self.input
-                + passes as f64 * (self.pass + blocks as f64 * self.block)
-                + groups as f64 * (blocks as f64 * self.tile + lanes as f64 * self.weight)
-                + if index + 2 < widths.len() { padded as f64 * self.hidden } else { outputs as f64 * self.logit }
-        };
-        let features = widths.first().map_or(0.0, |&inputs| inputs as f64 * self.feature);
-        self.call + features + widths.array_windows().enumerate().map(layer).sum::<f64>()
+impl Turns {
+    /// Those of an image, unless it has an unknown operator.
+    pub fn of(image: &Image) -> Option<Self> {
+        Self::on(image, &Vec::from_iter(image.nodes()), image.layout())
     }
-}
 
-/// How often a kernel's loops turn in one layer.
-struct Loops {
-    groups: usize,
-    passes: usize,
-    /// The sets of outputs that are in registers together.
-    blocks: usize,
-    /// The outputs that they work out, or for f32 the registers that those take.
-    lanes: usize,
-    padded: usize,
-}
-
-impl Loops {
-    fn of(inputs: usize, outputs: usize, precision: Precision, layout: Layout) -> Self {
-        if precision == Precision::F32 {
-            // The largest blocks, and then one for each smaller power of two.
-            let (block, lanes) = if layout == Layout::Neon { (32, outputs / 4 + outputs % 4) } else { (16, outputs) };
-            let blocks = outputs / block + (outputs % block).count_ones() as usize;
-            return Self { groups: inputs, passes: inputs.div_ceil(128), blocks, lanes, padded: outputs };
+    fn on(image: &Image, nodes: &[Node], layout: Layout) -> Option<Self> {
+        let mut network = vec![("scorer", vec![("call", 1)])];
+        for node in nodes {
+            network.push((node.operator()?.name(), graph::loops(node, layout)?));
         }
-        let tiling = layout.tiling(precision);
-        let (groups, padded) = (inputs.div_ceil(tiling.group), tiling.padded_outputs(outputs));
-        let usual = Self { groups, passes: groups.div_ceil(128), blocks: padded / tiling.block, lanes: padded, padded };
-        match layout {
-            Layout::Dsp => Self { passes: groups.div_ceil(112), ..usual },
-            Layout::Helium => Self { passes: 1, ..usual },
-            Layout::Neon => Self { passes: 1, blocks: usual.blocks.div_ceil(2), ..usual },
-            Layout::RiscV => {
-                let last = [0, 2, 8, 12].into_iter().find(|&width| outputs % 16 <= width).unwrap_or(16);
-                Self { lanes: outputs / 16 * 16 + last, padded: outputs, ..usual }
-            }
-            _ => usual,
+        let mut plan = plan::loops(&image.plan(), image.precision());
+        // An export for another core has the current version.
+        if image.version() == 1 && layout == image.layout() {
+            // The reader walks over all layers to find each one, and once more to find that none is left.
+            let (name, walks) = (Operator::Version1.name(), nodes.len() + 1);
+            network.push((name, vec![("walk", walks), ("layer", walks * nodes.len())]));
+            plan.push((name, vec![("description", 1)]));
+        }
+        Some(Self { network: add_up(network), plan: add_up(plan) })
+    }
+}
+
+fn add_up(operators: Vec<(&'static str, Loops)>) -> BTreeMap<Term, usize> {
+    let mut sums = BTreeMap::new();
+    for (operator, loops) in operators {
+        for (name, turns) in loops.into_iter().filter(|&(_, turns)| turns > 0) {
+            *sums.entry((operator, name)).or_default() += turns;
         }
     }
+    sums
 }
 
-/// The rates of one kind of core.
-struct Core {
-    unit: Unit,
-    /// In the order of [`Precision::ALL`].
-    kernels: [Kernel; 3],
-    /// A call of the feature plan.
-    record: f64,
-    /// Reading one column, which is slowest when its value is missing, or looking for one sentinel.
-    column: f64,
-    /// A step that only compares.
-    step: f64,
-    /// An f32 addition or multiplication, with its operands.
-    arithmetic: f64,
-    /// An f32 division.
-    division: f64,
-    /// Clipping and scaling one feature.
-    feature: f64,
-    /// One byte of a vector, as a code and as an f32.
-    byte: [f64; 2],
-}
+/// By the name of a layout, and a term. The file has a row for each term, and a column for each layout.
+static RATES: LazyLock<BTreeMap<(&str, Term), f64>> = LazyLock::new(|| {
+    let lines = include_str!("rates.csv").lines().filter(|line| !line.starts_with('#'));
+    let rows = Vec::from_iter(lines.map(|line| Vec::from_iter(line.split(','))));
+    let rate = |row: &[&'static str], at: usize| Some(((rows[0][at], (row[0], row[1])), row[at].parse().ok()?));
+    rows.iter().flat_map(|row| (2..row.len()).filter_map(|at| rate(row, at))).collect()
+});
 
-impl Core {
-    fn of(layout: Layout) -> Option<&'static Self> {
-        match layout {
-            Layout::ArmV6m => Some(&CORTEX_M0),
-            Layout::Dsp => Some(&CORTEX_M4),
-            Layout::Helium => Some(&CORTEX_M55),
-            Layout::RiscV => Some(&RV32IM),
-            Layout::Neon => Some(&ARMV8),
-            Layout::Portable | Layout::Avx2 => None,
-        }
-    }
-
-    fn plan(&self, plan: &Plan, precision: Precision) -> f64 {
-        let arithmetic = |operator| match operator {
-            Operator::Divide => self.division,
-            Operator::FloorDivide => self.division + 2.0 * self.step,
-            Operator::Compress => 4.0 * self.arithmetic + self.step,
-            Operator::Add | Operator::Subtract | Operator::Multiply => self.arithmetic,
-            _ => 0.0,
-        };
-        if precision != Precision::F32 && plan.is_one_vector() {
-            // The bytes are read where they lie.
-            return self.column;
-        }
-        let bytes = plan.columns().filter(|column| column.kind == Kind::Bytes).map(|column| f64::from(column.size));
-        self.record * (1 + plan.vectors().count()) as f64
-            + self.column * (plan.columns().count() + plan.sentinels().count()) as f64
-            + plan.steps().map(|step| self.step + arithmetic(step.operator)).sum::<f64>()
-            + self.feature * plan.features().count() as f64
-            + self.byte[usize::from(precision == Precision::F32)] * bytes.sum::<f64>()
-    }
+/// What `turns` cost, unless one of them was not measured for `layout`.
+fn price(turns: &BTreeMap<Term, usize>, layout: Layout) -> Option<u64> {
+    let costs = turns.iter().map(|(&term, &turns)| Some(RATES.get(&(layout.name(), term))? * turns as f64));
+    Some(costs.sum::<Option<f64>>()?.ceil() as u64)
 }

@@ -1,5 +1,6 @@
-//! The benchmarks. Each rewrites its own part of docs/performance.md.
+//! The benchmarks. Each rewrites its own part of docs/performance.md, or the rates behind the stated worst cases.
 
+mod costs;
 mod device;
 
 use std::path::Path;
@@ -10,6 +11,7 @@ use emberling_firmware::Board;
 use crate::checkout::Checkout;
 
 const PAGE: &str = "docs/performance.md";
+const RATES: &str = "host-tools/model/src/worst_case/rates.csv";
 
 /// All but [`gpu`].
 pub fn all(checkout: &Checkout) -> Result<()> {
@@ -17,7 +19,13 @@ pub fn all(checkout: &Checkout) -> Result<()> {
     [host, commands, api].into_iter().try_for_each(|part| part(checkout))
 }
 
+pub fn costs(checkout: &Checkout) -> Result<()> {
+    emberling_setup::install(&Board::EMULATED.map(Board::needs).concat())?;
+    Ok(emberling_model::write_atomically(checkout.root.join(RATES), costs::rates()?.as_bytes())?)
+}
+
 pub fn device(checkout: &Checkout, models: Option<&Path>) -> Result<()> {
+    costs(checkout)?;
     let [scoring, learning] = device::run(checkout, models)?;
     rewrite(checkout, "device", &scoring)?;
     rewrite(checkout, "learning", &learning)

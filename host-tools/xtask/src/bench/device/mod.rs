@@ -7,9 +7,11 @@ mod synthetic;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use emberling::Layout;
 use emberling::Precision::{self, F32, Int4, Int8};
-use emberling_firmware::{Board, Harness};
+use emberling_firmware::{Board, Harness, firmware_bytes};
+use emberling_model::Export;
 use line::{Baseline, Line, Measured};
 use peers::Peer;
 use synthetic::Zeros;
@@ -42,7 +44,6 @@ const PATHS: [(Board, Precision, Option<Stated>); 7] = [
 
 /// The table of scoring, and that of learning.
 pub fn run(checkout: &Checkout, models: Option<&Path>) -> Result<[String; 2]> {
-    emberling_setup::install(&Board::EMULATED.map(Board::needs).concat())?;
     let (shell, emberling) = (&checkout.shell, checkout.build("emberling")?);
     let (test_rows, scratch) = (checkout.build("test-rows")?, shell.create_dir(checkout.target.join("bench"))?);
     let mut trained = Vec::new();
@@ -101,7 +102,10 @@ pub fn run(checkout: &Checkout, models: Option<&Path>) -> Result<[String; 2]> {
         }
     }
     lines.sort_by_key(|line| Board::EMULATED.iter().position(|&board| board == line.board));
-    Ok([format!("{}\n{}", line::table(&lines), runtime_sizes()?), steps::table(shell, &emberling, &trained)?])
+    Ok([
+        [line::table(&lines), runtime_sizes()?, least_program()?].join("\n"),
+        steps::table(shell, &emberling, &trained)?,
+    ])
 }
 
 fn runtime_sizes() -> Result<String> {
@@ -111,8 +115,21 @@ fn runtime_sizes() -> Result<String> {
         sizes.extend(bytes.map(|bytes| format!("{} on the {}", line::grouped(bytes as f64), board.core())));
     }
     Ok(format!(
-        "The whole inference runtime, with its checks, the feature plan and all three precisions, takes\n{}.",
+        "The whole inference runtime, with its checks, the feature plan and all three precisions, takes\n{}.\n",
         sizes.join(", ")
+    ))
+}
+
+fn least_program() -> Result<String> {
+    let (board, model) = (Board::Mps2An386, emberling_fixtures::number_model(&[6, 24, 1])?);
+    let bytes = |layout| {
+        let image = model.export(&Export { precision: Int8, layout, ..Export::default() })?;
+        anyhow::Ok(line::grouped(firmware_bytes(board, &image.image())?.context("it has no least program")? as f64))
+    };
+    let (core, tuned, portable) = (board.core(), bytes(board.layout())?, bytes(Layout::Portable)?);
+    Ok(format!(
+        "Least program: scoring a record of six numbers with a 6-24-1 int8 model takes {tuned} bytes of flash on the {core},\n\
+         image included, or {portable} with the portable kernel."
     ))
 }
 

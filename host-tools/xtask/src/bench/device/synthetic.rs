@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use emberling::plan::{Column, Kind, Vector};
 use emberling::{Image, Plan, Precision, Scorer, Value};
-use emberling_firmware::Harness;
+use emberling_firmware::{Harness, NetworkInputs};
 use emberling_model::{Checkpoint, Dense, Export, Graph};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -33,7 +33,7 @@ pub fn measure(harness: &Harness, widths: &[usize], precision: Precision, zeros:
     let (image, rows) = (bytes.image(), if zeros == Zeros::Half { 16 } else { 2 });
     let records: Vec<_> = codes.chunks(widths[0]).take(rows).map(|row| vec![Value::Bytes(row)]).collect();
     ensure!(zeros == Zeros::Half || !has_zero(&image, &records)?, "{widths:?} in {precision} has a zero after all");
-    let cost = harness.measure(&image, emberling_firmware::Dense::of(&image, &records)?.inputs())?;
+    let cost = harness.measure(&image, NetworkInputs::of(&image, &records)?.inputs())?;
     Ok(Measured::from_cost(&cost, bytes.bytes().len(), image.ram_bytes()))
 }
 
