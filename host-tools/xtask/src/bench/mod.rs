@@ -21,7 +21,7 @@ pub fn all(checkout: &Checkout) -> Result<()> {
 
 pub fn costs(checkout: &Checkout) -> Result<()> {
     emberling_setup::install(&Board::EMULATED.map(Board::needs).concat())?;
-    Ok(emberling_model::write_atomically(checkout.root.join(RATES), costs::rates()?.as_bytes())?)
+    Ok(emberling_files::write_atomically(checkout.root.join(RATES), costs::rates()?.as_bytes())?)
 }
 
 pub fn device(checkout: &Checkout, models: Option<&Path>) -> Result<()> {

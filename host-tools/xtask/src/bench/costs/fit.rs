@@ -15,7 +15,8 @@ pub struct Measurement {
 }
 
 /// Rates, none negative, that state no measurement too low. Among those, they make the mean ratio of the stated to the
-/// measured cost least. They are rounded up to thousandths.
+/// measured cost least. Each ratio counts by the root of its cost, as a few percent matter more in a long run than in a
+/// short one. The rates are rounded up to thousandths.
 ///
 /// That is a linear program. The simplex method solves its dual, for which zero is a feasible start: the tableau has a
 /// row for each term, and a column for each measurement, for each term's slack, and for the right side.
@@ -29,7 +30,8 @@ pub fn rates(measurements: &[Measurement]) -> Result<BTreeMap<Term, f64>> {
     let (slacks, side) = (measurements.len(), measurements.len() + shares.len());
     let row = |(index, shares): (usize, &Vec<f64>)| {
         let slack = (slacks..side).map(|column| f64::from(column == slacks + index));
-        Vec::from_iter(shares.iter().copied().chain(slack).chain([shares.iter().sum()]))
+        let weighted = shares.iter().zip(measurements).map(|(share, measurement)| share * measurement.cost.sqrt());
+        Vec::from_iter(shares.iter().copied().chain(slack).chain([weighted.sum()]))
     };
     let mut rows = Vec::from_iter(shares.values().enumerate().map(row));
     let mut objective = Vec::from_iter((0..=side).map(|column| -f64::from(column < slacks)));
