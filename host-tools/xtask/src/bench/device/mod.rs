@@ -14,7 +14,6 @@ use emberling_firmware::{Board, Harness, firmware_bytes};
 use emberling_model::Export;
 use line::{Baseline, Line, Measured};
 use peers::Peer;
-use synthetic::Zeros;
 use xshell::cmd;
 
 use crate::checkout::Checkout;
@@ -68,7 +67,7 @@ pub fn run(checkout: &Checkout, models: Option<&Path>) -> Result<[String; 2]> {
                 kernel: weights,
                 model: recipe.into(),
                 measured: Measured::from_json(&json.read()?)?,
-                no_zeros: synthetic::measure(&harness, widths, precision, Zeros::None)?.slowest,
+                no_zeros: synthetic::no_zeros(&harness, widths, precision)?,
                 baseline: match stated {
                     Some((name, costs)) => Some(Baseline { name, cost: costs[index].into() }),
                     None => plain_loop(board, widths)?,
@@ -95,8 +94,8 @@ pub fn run(checkout: &Checkout, models: Option<&Path>) -> Result<[String; 2]> {
                 board,
                 kernel: Int8.name(),
                 model: widths.iter().map(usize::to_string).collect::<Vec<_>>().join("-"),
-                measured: synthetic::measure(&harness, widths, Int8, Zeros::Half)?,
-                no_zeros: synthetic::measure(&harness, widths, Int8, Zeros::None)?.slowest,
+                measured: synthetic::half_zeros(&harness, widths)?,
+                no_zeros: synthetic::no_zeros(&harness, widths, Int8)?,
                 baseline: plain_loop(board, widths)?,
             });
         }
