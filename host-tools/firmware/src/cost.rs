@@ -46,9 +46,6 @@ pub struct Cost {
     /// The cycles (or instructions) of each row.
     #[serde(skip)]
     pub rows: Vec<u64>,
-    /// Each function that ran, by its linker name, with its mean cycles (or instructions) a row. Callees are apart.
-    #[serde(skip)]
-    pub profile: BTreeMap<String, f64>,
 }
 
 /// Adds up the runs that a measurement took.
@@ -57,33 +54,27 @@ pub(crate) struct Tally {
     pub calls: Vec<Call>,
     pub stack_bytes: usize,
     pub state_bytes: usize,
-    /// The size of each function that ran, and what was spent in it.
-    functions: BTreeMap<String, (usize, u64)>,
+    /// The size of each function that ran, by its name.
+    functions: BTreeMap<String, usize>,
 }
 
 impl Tally {
     pub fn add(&mut self, elf: &Elf, tracer: &Tracer) {
         self.calls.extend(&tracer.calls);
-        let has_cycles = elf.board().facts().timing.is_some();
-        for block in tracer.blocks.iter().filter(|block| block.spent.instructions > 0) {
-            if let Some((addresses, name)) = elf.function_at(block.start) {
-                let (bytes, spent) = self.functions.entry(name.clone()).or_default();
-                *bytes = (addresses.end - addresses.start) as usize;
-                *spent += if has_cycles { block.spent.cycles } else { block.spent.instructions };
-            }
-        }
+        let ran =
+            tracer.blocks.iter().filter(|block| block.was_counted).filter_map(|block| elf.function_at(block.start));
+        self.functions.extend(ran.map(|(addresses, name)| (name.clone(), (addresses.end - addresses.start) as usize)));
     }
 
     pub fn into_cost(self, elf: &Elf) -> Cost {
-        let (rows, has_cycles) = (self.calls.len() as f64, elf.board().facts().timing.is_some());
+        let has_cycles = elf.board().facts().timing.is_some();
         Cost {
             instructions: Count::of(self.calls.iter().map(|call| call.instructions)),
             cycles: has_cycles.then(|| Count::of(self.calls.iter().map(|call| call.cycles))),
-            code_bytes: self.functions.values().map(|(bytes, _)| bytes).sum(),
+            code_bytes: self.functions.values().sum(),
             stack_bytes: self.stack_bytes,
             state_bytes: self.state_bytes,
             rows: self.calls.iter().map(|call| if has_cycles { call.cycles } else { call.instructions }).collect(),
-            profile: self.functions.into_iter().map(|(name, (_, spent))| (name, spent as f64 / rows)).collect(),
         }
     }
 }

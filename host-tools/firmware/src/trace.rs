@@ -29,8 +29,8 @@ pub struct Block {
     once: Call,
     /// The block that last fell through into this one, and this one's cycles then.
     after: Option<(usize, u64)>,
-    /// What it has added to all calls.
-    pub spent: Call,
+    /// Whether it ran within a call.
+    pub was_counted: bool,
 }
 
 /// A block that is being listed.
@@ -120,7 +120,6 @@ impl Tracer {
         let falls_through = start == previous_end && !is_first;
         if !falls_through && !is_first {
             call.cycles += REFILL;
-            self.blocks[previous].spent.cycles += REFILL;
         }
         if start == return_address && !is_first {
             self.calls.push(call);
@@ -128,11 +127,9 @@ impl Tracer {
             return;
         }
         let cycles = if falls_through { self.cycles_after(previous, index) } else { self.blocks[index].once.cycles };
-        let block = &mut self.blocks[index];
-        for total in [&mut call, &mut block.spent] {
-            total.instructions += block.once.instructions;
-            total.cycles += cycles;
-        }
+        call.instructions += self.blocks[index].once.instructions;
+        call.cycles += cycles;
+        self.blocks[index].was_counted = true;
         self.open = Some((call, return_address));
     }
 
@@ -181,7 +178,7 @@ impl Listing {
         }
         let code = if core.is_some() { thumb::decode(&self.code) } else { Vec::new() };
         let once = Call { instructions, cycles: core.map_or(0, |core| core.cycles(None, &code)) };
-        Block { start: self.start, end: self.start + length as u64, code, once, after: None, spent: Call::default() }
+        Block { start: self.start, end: self.start + length as u64, code, once, after: None, was_counted: false }
     }
 }
 

@@ -40,7 +40,10 @@ fn costs_are_repeatable_and_a_record_costs_more_than_its_codes() {
         assert_eq!(forward.cycles.is_some(), matches!(board, Board::Mps2An386 | Board::Microbit));
 
         let whole = forward.cycles.unwrap_or(forward.instructions).mean;
-        assert!((forward.profile.values().sum::<f64>() - whole).abs() < 1e-6, "{board}: {forward:?}");
+        assert!(
+            (forward.rows.iter().sum::<u64>() as f64 / forward.rows.len() as f64 - whole).abs() < 1e-6,
+            "{board}: {forward:?}"
+        );
     }
 }
 
