@@ -6,7 +6,8 @@ use crate::error::Error;
 #[derive(Clone, Copy)]
 #[repr(u16, align(4))]
 pub(crate) enum Fault {
-    Malformed,
+    // Zero is left for success, which is then the cheapest to test for.
+    Malformed = 1,
     UnknownKernel,
     /// It holds how many columns the model has.
     ColumnCount(u16),

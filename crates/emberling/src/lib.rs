@@ -31,6 +31,7 @@
 compile_error!("images are little-endian and are read in place");
 
 mod error;
+mod executor;
 mod exponential;
 mod fault;
 pub mod frame;

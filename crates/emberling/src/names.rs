@@ -33,7 +33,7 @@ impl<'a> Names<'a> {
         Some(rest).filter(|rest| !rest.is_empty())
     }
 
-    /// Where `name` stands. Surrounding spaces and ASCII letter case do not count.
+    /// Where `name` stands. Surrounding spaces do not count, and ASCII letter case only where it tells two names apart.
     pub fn position(self, name: &str) -> Option<usize> {
         self.find(trimmed(name))
     }
@@ -41,12 +41,20 @@ impl<'a> Names<'a> {
     /// [`Names::position`], for a name that is [`trimmed`].
     #[inline(always)]
     pub(crate) fn find(self, wanted: &[u8]) -> Option<usize> {
-        let (mut rest, mut index) = (self, 0);
+        let (mut rest, mut index, mut in_other_case) = (self, 0, None);
         // Only a name of the right length is compared.
-        while !matches!(rest.0.split_at_checked(wanted.len())?, (known, [0, ..]) if spells(known, wanted)) {
-            (rest, index) = (rest.rest()?, index + 1);
+        while let Some((known, after)) = rest.0.split_at_checked(wanted.len()) {
+            let mut is_exact = true;
+            if matches!(after, [0, ..]) && spells(known, wanted, &mut is_exact) {
+                if is_exact {
+                    return Some(index);
+                }
+                in_other_case = in_other_case.or(Some(index));
+            }
+            let Some(later) = rest.rest() else { break };
+            (rest, index) = (later, index + 1);
         }
-        Some(index)
+        in_other_case
     }
 
     /// The list without its first name. It looks for the zero a word at a time.
@@ -91,14 +99,15 @@ fn text(name: &[u8]) -> &str {
     core::str::from_utf8(name).unwrap_or_default()
 }
 
-/// Whether `known` is one name, and `wanted` in some letter case. They are equally long.
+/// Whether `known` is one name, and `wanted` in some letter case. They are equally long. Another case clears `is_exact`.
 #[inline(always)]
-pub(crate) fn spells(known: &[u8], wanted: &[u8]) -> bool {
+pub(crate) fn spells(known: &[u8], wanted: &[u8], is_exact: &mut bool) -> bool {
     known.iter().zip(wanted).all(|(known, wanted)| {
         if known == wanted {
             return *known != 0;
         }
         core::hint::cold_path();
+        *is_exact = false;
         known.eq_ignore_ascii_case(wanted)
     })
 }
@@ -111,6 +120,12 @@ mod tests {
     use std::vec::Vec;
 
     use super::Names;
+
+    #[test]
+    fn letter_case_tells_two_names_apart() {
+        let list = Names::new(b"kW\0MW\0mW\0");
+        assert_eq!(["mW", "MW", "mw", "KW"].map(|name| list.position(name)), [2, 1, 1, 0].map(Some));
+    }
 
     #[test]
     fn names_of_every_length_are_found_and_nothing_else() {

@@ -124,10 +124,9 @@ impl<'a> Node<'a> {
         if self.signature().activation == Activation::Relu as u8 { Activation::Relu } else { Activation::None }
     }
 
-    /// The bytes of the arena that hold the outputs of the node with this header.
-    pub(crate) fn output_bytes(&header: &[u32; Node::HEADER_WORDS]) -> Range<usize> {
-        let node = Node { header, layout: Layout::NATIVE, constants: &[] };
-        let start = 4 * node.offsets()[1];
-        start..start.wrapping_add(node.outputs() << if node.has(Self::FLOAT_OUTPUT) { 2 } else { 0 })
+    /// The bytes of the arena that hold its outputs.
+    pub(crate) const fn output_bytes(&self) -> Range<usize> {
+        let start = 4 * self.offsets()[1];
+        start..start.wrapping_add(self.outputs() << if self.has(Self::FLOAT_OUTPUT) { 2 } else { 0 })
     }
 }

@@ -1,8 +1,6 @@
 //! Reading the parts of an image.
 
-use core::mem::MaybeUninit;
-
-use super::description::{Description, Expected, NamedHead};
+use super::description::{Description, Expected, NamedHead, Sections};
 use super::header::{Field, Header, SIGNATURE};
 use super::operators::Operators;
 use super::version_1::Version1;
@@ -45,7 +43,7 @@ impl<'a> Image<'a> {
     pub fn description(&self) -> Description<'a> {
         match self.version_1() {
             Some(version_1) => (version_1.description)(self.header),
-            None => Description::read(self.header),
+            None => Sections::of(self.header).map(Sections::description).unwrap_or_default(),
         }
     }
 
@@ -112,7 +110,7 @@ impl<'a> Image<'a> {
     /// The nodes of its graph, in the order that they run.
     #[inline]
     pub fn nodes(&self) -> Nodes<'a> {
-        Nodes { words: self.header.node_words().unwrap_or_default(), image: *self, index: 0 }
+        Nodes { words: self.header.split().unwrap_or_default().1, image: *self, index: 0 }
     }
 
     /// The width of the network's input.
@@ -194,12 +192,11 @@ impl<'a> Iterator for Nodes<'a> {
     type Item = Node<'a>;
 
     fn next(&mut self) -> Option<Node<'a>> {
-        let mut room = MaybeUninit::uninit();
-        let (&header, constants) = match self.image.version_1() {
-            Some(version_1) => (version_1.node)(self.image.header, self.index, &mut room)?,
-            None => Node::split_off(&mut self.words)?,
-        };
         self.index += 1;
+        if let Some(version_1) = self.image.version_1() {
+            return (version_1.node)(self.image.header, self.index - 1);
+        }
+        let (&header, constants) = Node::split_off(&mut self.words)?;
         Some(Node { header, layout: self.image.layout().supported(), constants })
     }
 }

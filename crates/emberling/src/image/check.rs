@@ -1,5 +1,5 @@
 //! The checks that an image passes before it runs. The host planned its memory, so the device checks only that the plan is
-//! safe: every node works within the arena, and reads what an earlier one left there.
+//! safe: every node works within the arena, in parts that do not overlap.
 
 use super::access::Image;
 use super::description::Description;
@@ -10,7 +10,7 @@ use crate::head::Head;
 use crate::layout::Layout;
 use crate::node::{Activation, Node};
 use crate::operator::Operator;
-use crate::plan::{Kind, Plan};
+use crate::plan::Plan;
 use crate::precision::Precision;
 
 impl<'a> Image<'a> {
@@ -85,7 +85,7 @@ impl<'a> Image<'a> {
         let nodes =
             self.nodes().take(Self::MAX_LAYERS).fold(0, |set, node| set | 1 << node.signature().operator.min(31));
         OperatorSet(nodes)
-            .with(Operator::Names, plan.columns().any(|column| column.kind == Kind::Category))
+            .with(Operator::Names, plan.has_category())
             .with(Operator::Sentinels, !plan.sentinels.is_empty())
             .with(Operator::Steps, !plan.steps.is_empty())
             .with(Operator::Vectors, !plan.vectors.is_empty())
@@ -108,21 +108,19 @@ impl<'a> Image<'a> {
                 && node.signature().activation <= Activation::Relu as u8
                 && node.signature().flags < 2 * Node::NORM
                 && node.suits_its_operator()
-                && (self.source(count)? > 0 || node.inputs() == width);
+                // The feature plan writes the input at the start of the arena, and has its slots after that.
+                && if node.has(Node::READS_INPUT) {
+                    node.inputs() == width && input == 0 && extent.input + description.plan.slots() <= words
+                } else {
+                    count > 0
+                };
             is_valid.then_some(())?;
             (count, stored) = (count + 1, stored + header_words + extent.constants);
             outputs = node.has(Node::FLOAT_OUTPUT).then_some(node.outputs());
         }
-        let (outputs, mut end) = (outputs?, 0);
-        for named in description.named_heads(outputs) {
-            let most = if matches!(named.head, Head::Raw | Head::Classes { .. }) { outputs } else { 1 };
-            (1..=most).contains(&named.outputs.len()).then_some(())?;
-            end = named.outputs.end;
-        }
-        // While the feature plan runs, its slots lie after the input.
-        let plan_words = self.nodes().next()?.extent()?.input + description.plan.slots();
-        let fits = plan_words <= words && (3..=Self::MAX_RAM_BYTES).contains(&self.ram_bytes());
-        (fits && end == outputs && stored == self.header.node_words()?.len()).then_some(())
+        let head_fits = outputs? == 1 || matches!(description.head(), Head::Raw | Head::Classes { .. });
+        let is_whole = !description.heads.is_empty() && stored == self.header.split()?.1.len();
+        (head_fits && is_whole && (3..=Self::MAX_RAM_BYTES).contains(&self.ram_bytes())).then_some(())
     }
 
     /// The tensor that node `index` reads: 0 for the network's input, and `n + 1` for the output of node `n`. It is `None`

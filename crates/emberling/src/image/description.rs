@@ -1,14 +1,16 @@
 //! Everything in an image but its nodes: what the outputs mean, and how a record becomes the inputs.
 
 use core::ops::Range;
+use core::slice;
 
 use serde::{Deserialize, Serialize};
 
-use super::header::{Field, HEADER_BYTES, Header};
+use super::header::{HEADER_BYTES, Header};
 use crate::head::Head;
 use crate::names::Names;
 use crate::plan::Plan;
 use crate::reader::Reader;
+use crate::view::view;
 
 /// What follows an image's header.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -30,22 +32,6 @@ impl<'a> Description<'a> {
     pub const fn sections(&self) -> [&'a [u8]; Description::LENGTHS + 1] {
         let Plan { text, columns, steps, vectors, features, sentinels, dialect } = self.plan;
         [self.heads, columns, steps, vectors, features, sentinels, dialect.0, text]
-    }
-
-    /// Reads all that lies between an image's header and its nodes. What a malformed image lacks is empty.
-    #[inline(always)]
-    pub(super) fn read(Header(image): Header<'a>) -> Self {
-        let bytes = image.get(HEADER_BYTES..Field::NodesStart.read(image) as usize).and_then(<[u8]>::split_first_chunk);
-        let (lengths, mut rest): (&[u8; 4 * Description::LENGTHS], _) = bytes.unwrap_or((&[0; _], &[]));
-        let mut lengths = lengths.as_chunks().0.iter().map(|&length| u32::from_le_bytes(length) as usize);
-        macro_rules! next {
-            () => {
-                rest.split_off(..lengths.next().unwrap_or(0).min(rest.len())).unwrap_or_default()
-            };
-        }
-        let (heads, columns, steps, vectors, features) = (next!(), next!(), next!(), next!(), next!());
-        let (sentinels, dialect) = (next!(), Names::new(next!()));
-        Self { heads, plan: Plan { text: rest, columns, steps, vectors, features, sentinels, dialect } }
     }
 
     /// The meaning of all outputs together: that of the only head, or else [`Head::Raw`].
@@ -75,6 +61,42 @@ impl<'a> Description<'a> {
             let end = if reader.0?.is_empty() { outputs } else { several.and(start.checked_add(reader.varint()))? };
             Some(NamedHead { outputs: core::mem::replace(&mut start, end)..end, ..named })
         })
+    }
+}
+
+/// All that lies between an image's header and its nodes, checked once so that each record finds its sections quickly.
+#[derive(Clone, Copy)]
+pub(crate) struct Sections<'a> {
+    /// They add up to no more than there are `bytes`.
+    lengths: &'a [u32; Description::LENGTHS],
+    bytes: &'a [u8],
+}
+
+impl<'a> Sections<'a> {
+    pub const EMPTY: Self = Self { lengths: &[0; _], bytes: &[] };
+
+    #[inline(always)]
+    pub fn of(image: Header<'a>) -> Option<Self> {
+        let (lengths, words) = image.split()?.0.get(HEADER_BYTES / 4..)?.split_first_chunk()?;
+        let bytes: &[u8] = view(words);
+        lengths.iter().try_fold(bytes.len(), |left, &length| left.checked_sub(length as usize))?;
+        Some(Self { lengths, bytes })
+    }
+
+    #[inline(always)]
+    pub fn description(self) -> Description<'a> {
+        let (Range { start: mut next, end }, [a, b, c, d, e, f, g]) = (self.bytes.as_ptr_range(), self.lengths);
+        // SAFETY: each length is taken once, and together they fit.
+        let mut take = |&length: &u32| unsafe {
+            let section = slice::from_raw_parts(next, length as usize);
+            next = next.add(section.len());
+            section
+        };
+        let (heads, columns, steps, vectors, features) = (take(a), take(b), take(c), take(d), take(e));
+        let (sentinels, dialect) = (take(f), Names::new(take(g)));
+        // SAFETY: that is what is left of the bytes.
+        let text = unsafe { slice::from_raw_parts(next, end.offset_from_unsigned(next)) };
+        Description { heads, plan: Plan { text, columns, steps, vectors, features, sentinels, dialect } }
     }
 }
 

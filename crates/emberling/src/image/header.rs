@@ -93,9 +93,10 @@ impl<'a> Header<'a> {
         (Field::RamBytes.read(self.0) as usize).wrapping_sub(3) / 4
     }
 
+    /// The words before the nodes, and those of the nodes.
     #[inline(always)]
-    pub fn node_words(self) -> Option<&'a [u32]> {
-        let words = bytemuck::try_cast_slice(self.0).ok()?;
-        words.get(Field::NodesStart.read(self.0) as usize / 4..)
+    pub fn split(self) -> Option<(&'a [u32], &'a [u32])> {
+        let words: &[u32] = bytemuck::try_cast_slice(self.0).ok()?;
+        words.split_at_checked(*words.get(Field::NodesStart as usize / 4)? as usize / 4)
     }
 }

@@ -9,6 +9,7 @@ mod operators;
 mod version_1;
 
 pub use access::{Aligned, Image, Nodes};
+pub(crate) use description::Sections;
 pub use description::{Description, Expected, NamedHead};
 pub use header::{FRAME, Field, HEADER_BYTES, SIGNATURE};
 pub use operators::{OperatorSet, Operators};

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::version_1::{VERSION_1, Version1};
-use crate::node::Node;
-use crate::operator::{Operator, Run};
+use crate::executor::Kernels;
+use crate::operator::Operator;
 use crate::plan::stages::Stages;
 
 /// A set of [`Operator`]s, with a bit for each by its number.
@@ -37,9 +37,6 @@ impl OperatorSet {
     }
 }
 
-const NODES: usize = Operator::KERNELS.len();
-const FIRST_NODE: usize = Operator::ALL.len() - NODES;
-
 /// The code for a set of operators. `include_model!` makes the one that its model needs.
 ///
 /// It is one pointer, or null, for each operator in the order of their numbers. So C can write one too.
@@ -47,7 +44,7 @@ const FIRST_NODE: usize = Operator::ALL.len() - NODES;
 pub struct Operators {
     pub(crate) stages: Stages,
     pub(crate) version_1: Option<&'static Version1>,
-    nodes: [Option<Run>; NODES],
+    pub(crate) kernels: Kernels,
 }
 
 const _: () = assert!(size_of::<Operators>() == Operator::ALL.len() * size_of::<usize>());
@@ -61,9 +58,9 @@ impl Operators {
         const fn keep<T: Copy>(set: OperatorSet, operator: Operator, code: Option<T>) -> Option<T> {
             if set.contains(operator) { code } else { None }
         }
-        let (mut nodes, mut index) = ([None; NODES], 0);
-        while index < NODES {
-            nodes[index] = keep(set, Operator::ALL[FIRST_NODE + index], Some(Operator::KERNELS[index]));
+        let (mut kernels, mut index): (Kernels, _) = ([None; _], 0);
+        while index < kernels.len() {
+            kernels[index] = keep(set, Operator::ALL[Operator::FIRST_NODE + index], Some(Operator::KERNELS[index]));
             index += 1;
         }
         let stages = Stages {
@@ -74,7 +71,7 @@ impl Operators {
             encode: keep(set, Operator::Encode, Stages::ALL.encode),
             standardize: keep(set, Operator::Standardize, Stages::ALL.standardize),
         };
-        Self { stages, version_1: keep(set, Operator::Version1, Some(&VERSION_1)), nodes }
+        Self { stages, version_1: keep(set, Operator::Version1, Some(&VERSION_1)), kernels }
     }
 
     /// The operators that it has.
@@ -82,11 +79,5 @@ impl Operators {
         // SAFETY: it is that many optional pointers, and `None` is null.
         let entries = unsafe { &*core::ptr::from_ref(self).cast::<[*const (); Operator::ALL.len()]>() };
         OperatorSet(entries.iter().rfold(0, |set, entry| set << 1 | u32::from(!entry.is_null())))
-    }
-
-    /// The kernel that runs the node with this header.
-    #[inline(always)]
-    pub(crate) fn kernel(&self, header: &[u32; Node::HEADER_WORDS]) -> Option<Run> {
-        *self.nodes.get(usize::from(header[0] as u8).wrapping_sub(FIRST_NODE))?
     }
 }

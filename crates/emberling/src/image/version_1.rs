@@ -5,29 +5,26 @@
 //! the outputs of every second layer lie at the arena's start, like the input, and those of the others after the widest
 //! of these.
 
-use core::mem::MaybeUninit;
-
 use super::description::{Description, NamedHead};
 use super::header::{Field, Header};
-use crate::node::{Node, Signature};
+use crate::executor::Executor;
+use crate::fault::Fault;
+use crate::node::{Activation, Node, Signature};
 use crate::operator::{Extent, Operator};
 use crate::plan::Plan;
 use crate::precision::Precision;
 use crate::reader::Reader;
 
-/// Room for a node's header, which spares the executor a copy.
-pub(crate) type HeaderRoom = MaybeUninit<[u32; Node::HEADER_WORDS]>;
-/// A node's header and its constants.
-type Parts<'h, 'a> = (&'h [u32; Node::HEADER_WORDS], &'a [u32]);
-
 /// What reads an image of version 1.
+#[expect(clippy::type_complexity, reason = "each is the signature of one function below")]
 pub(crate) struct Version1 {
     pub description: fn(Header<'_>) -> Description<'_>,
-    pub node: for<'h, 'a> fn(Header<'a>, usize, &'h mut HeaderRoom) -> Option<Parts<'h, 'a>>,
+    pub node: fn(Header<'_>, usize) -> Option<Node<'_>>,
+    pub run_all: for<'e> fn(Header, &'e mut Executor, &Option<&[u8]>) -> Result<&'e [f32], Fault>,
 }
 
 #[cfg_attr(feature = "c-symbols", unsafe(export_name = "emberling_operator_version_1"))]
-pub(super) static VERSION_1: Version1 = Version1 { description, node };
+pub(super) static VERSION_1: Version1 = Version1 { description, node, run_all };
 
 /// It is one postcard record, of a head and a plan, and starts where the product is now.
 fn description(image: Header<'_>) -> Description<'_> {
@@ -44,23 +41,23 @@ const HIDDEN: u32 = 1;
 const NORM: u32 = 2;
 const MAX_LAYERS: usize = 64;
 
-/// Layer `index` as a node. A malformed layer gives none, or one that fails its check.
-fn node<'h, 'a>(image: Header<'a>, index: usize, room: &'h mut HeaderRoom) -> Option<Parts<'h, 'a>> {
-    let (mut words, precision, layout) = (image.node_words()?, image.precision(), image.layout().supported());
+/// Layer `index` as a node. It is `None` if any layer is malformed.
+#[inline(never)]
+fn node(image: Header<'_>, index: usize) -> Option<Node<'_>> {
+    let (mut words, precision, layout) = (image.split()?.1, image.precision(), image.layout().supported());
     // The words of the widest tensor with an even number, and of the widest with an odd one.
-    let (mut even, mut odd, mut place, mut wanted) = (0, 0, 0, None);
+    let (mut even, mut odd, mut place, mut width, mut wanted) = (0, 0, 0, 0, None);
     while let Some((&[widths, stored_flags, length], rest)) = words.split_first_chunk().filter(|_| place < MAX_LAYERS) {
         let constants;
         (constants, words) = rest.split_at_checked(length as usize)?;
         let (hidden, float) = (stored_flags & HIDDEN != 0, precision == Precision::F32);
+        if stored_flags > HIDDEN | NORM || hidden == words.is_empty() || (place > 0 && widths & 0xffff != width) {
+            return None;
+        }
         let flag = |flag: u8, is_set: bool| flag * u8::from(is_set);
         let signature = Signature {
             operator: Operator::dense(precision, layout, (widths >> 16) as usize) as u8,
-            activation: if stored_flags > HIDDEN | NORM || hidden == words.is_empty() {
-                u8::MAX
-            } else {
-                hidden.into()
-            },
+            activation: hidden.into(),
             flags: flag(Node::READS_INPUT, place == 0)
                 | flag(Node::FLOAT_INPUT, float)
                 | flag(Node::FLOAT_OUTPUT, float || !hidden)
@@ -71,9 +68,21 @@ fn node<'h, 'a>(image: Header<'a>, index: usize, room: &'h mut HeaderRoom) -> Op
         let Extent { input, output, .. } = Node::new(signature, [0; 3], layout, constants).extent()?;
         (even, odd) = if place % 2 == 0 { (even.max(input), odd.max(output)) } else { (even.max(output), odd) };
         wanted = wanted.or((place == index).then_some((signature, constants)));
-        place += 1;
+        (place, width) = (place + 1, widths >> 16);
     }
     let (signature, constants) = wanted?;
     let offsets = if index.is_multiple_of(2) { [0, even, even + odd] } else { [even, 0, even + odd] };
-    Some((room.write(Node::new(signature, offsets, layout, constants).header), constants))
+    Some(Node::new(signature, offsets, layout, constants))
+}
+
+fn run_all<'e>(image: Header, executor: &'e mut Executor, input: &Option<&[u8]>) -> Result<&'e [f32], Fault> {
+    for index in 0..MAX_LAYERS {
+        let node = &node(image, index);
+        let node = node.as_ref().ok_or(Fault::Malformed)?;
+        executor.run(node, input)?;
+        if node.activation() == Activation::None {
+            return executor.outputs(&node.header);
+        }
+    }
+    Err(Fault::Malformed)
 }

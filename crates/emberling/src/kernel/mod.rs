@@ -7,7 +7,7 @@ mod list;
 mod logit;
 #[cfg(any(kernel = "armv6m", kernel = "dsp", kernel = "helium"))]
 mod narrow;
-mod portable;
+pub(crate) mod portable;
 pub(crate) mod scratch;
 #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
 mod vfp;
@@ -44,26 +44,26 @@ cfg_select! {
 use core::ops::Range;
 
 use self::layer::IntegerLayer;
-use crate::layout::Layout;
 
-/// Runs an integer layer on `codes`, which may have any alignment.
+/// Runs an integer layer in the native layout on `codes`, which may have any alignment.
 ///
 /// `outputs` gets a byte or an f32 for each output, and has room for the padded ones too. `work` has a word for each padded
 /// output and [`scratch::integer_words`] more. If a buffer is smaller the result is `None`.
 #[inline(always)]
 pub(crate) fn integer(
-    layout: Layout,
     is_narrow: bool,
     layer: &IntegerLayer,
     codes: &[u8],
     outputs: &mut [u32],
     work: &mut [u32],
 ) -> Option<()> {
-    match (layout == Layout::NATIVE, is_narrow) {
-        (true, false) => native::run(layer, codes, outputs, work),
+    match is_narrow {
+        false => native::run(layer, codes, outputs, work),
         #[cfg(any(kernel = "armv6m", kernel = "dsp", kernel = "helium"))]
-        (true, true) => narrow::run(layer, codes, outputs, work),
-        _ => portable::run(layer, codes, outputs, work),
+        true => narrow::run(layer, codes, outputs, work),
+        // No other layout has narrow layers.
+        #[cfg(not(any(kernel = "armv6m", kernel = "dsp", kernel = "helium")))]
+        true => None,
     }
 }
 

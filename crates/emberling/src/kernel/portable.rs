@@ -5,7 +5,7 @@ use crate::view::{view, view_mut};
 
 /// See [`super::integer`].
 #[cfg_attr(target_os = "none", inline(always))]
-pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
+pub(crate) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
     let sums: &mut [i32] = view_mut(work).get_mut(..layer.outputs)?;
     if layer.tiling.block == 1 && !layer.tiling.nibbles {
         // Plain rows, in a form that compilers vectorize.

@@ -6,7 +6,7 @@ use crate::fault::Fault;
 use crate::kernel::layer::{FloatLayer, IntegerLayer};
 use crate::kernel::{self, scratch};
 use crate::layout::Layout;
-use crate::node::{Activation, Node};
+use crate::node::{Activation, Node, Signature};
 use crate::precision::Precision;
 use crate::tiling::Tiling;
 use crate::view::{view, view_mut};
@@ -16,10 +16,14 @@ pub const MAX_INPUTS: usize = 65_535;
 /// The most outputs that a dense layer can have. With it, no count of weights overflows 32 bits.
 pub const MAX_OUTPUTS: usize = 16_384;
 
+/// The widths, cut to bits with which no count of weights overflows. That is quicker than checking them for each record.
 #[inline(always)]
-fn widths(node: &Node) -> Option<(usize, usize)> {
-    let (inputs, outputs) = (node.inputs(), node.outputs());
-    (inputs.wrapping_sub(1) < MAX_INPUTS && outputs.wrapping_sub(1) < MAX_OUTPUTS).then_some((inputs, outputs))
+const fn widths(node: &Node) -> (usize, usize) {
+    (node.inputs() & MAX_INPUTS, node.outputs() & (2 * MAX_OUTPUTS - 1))
+}
+
+fn is_within_limits(node: &Node) -> bool {
+    (1..=MAX_INPUTS).contains(&node.inputs()) && (1..=MAX_OUTPUTS).contains(&node.outputs())
 }
 
 /// f32 weights. The constants are origins if it reads the network's input, biases, any BatchNorm, and weights.
@@ -27,18 +31,18 @@ pub(crate) struct Float;
 
 impl Float {
     #[inline(always)]
-    fn lengths(node: &Node) -> Option<[usize; 4]> {
-        let (inputs, outputs) = widths(node)?;
+    fn lengths(node: &Node) -> [usize; 4] {
+        let (inputs, outputs) = widths(node);
         let origins = if node.has(Node::READS_INPUT) { inputs } else { 0 };
-        Some([origins, outputs, if node.has(Node::NORM) { 3 * outputs } else { 0 }, inputs * outputs])
+        [origins, outputs, if node.has(Node::NORM) { 3 * outputs } else { 0 }, inputs * outputs]
     }
 
     #[inline(always)]
     pub fn layer<'a>(node: &Node<'a>) -> Option<FloatLayer<'a>> {
-        let (mut rest, [origins, biases, norms, weights]) = (view::<_, f32>(node.constants), Self::lengths(node)?);
+        let (mut rest, [origins, biases, norms, weights]) = (view::<_, f32>(node.constants), Self::lengths(node));
         Some(FloatLayer {
-            inputs: node.inputs(),
-            outputs: node.outputs(),
+            inputs: widths(node).0,
+            outputs: biases,
             relu: node.activation() == Activation::Relu,
             origins: rest.split_off(..origins)?,
             biases: rest.split_off(..biases)?,
@@ -51,12 +55,12 @@ impl Float {
 impl Kernel for Float {
     #[inline(always)]
     fn extent(node: &Node) -> Option<Extent> {
-        let ((input, output), [a, b, c, d]) = (widths(node)?, Self::lengths(node)?);
+        let ((input, output), [a, b, c, d]) = (widths(node), Self::lengths(node));
         Some(Extent { input, output, scratch: scratch::list_words(input), constants: a + b + c + d })
     }
 
     fn is_valid(node: &Node) -> bool {
-        node.has(Node::FLOAT_INPUT) && node.has(Node::FLOAT_OUTPUT)
+        is_within_limits(node) && node.has(Node::FLOAT_INPUT) && node.has(Node::FLOAT_OUTPUT)
     }
 
     #[inline(always)]
@@ -81,7 +85,7 @@ impl<const BITS: u32, const NARROW: bool> Integer<BITS, NARROW> {
 
     #[inline(always)]
     fn extent_in(layout: Layout, node: &Node) -> Option<Extent> {
-        let ((inputs, outputs), tiling) = (widths(node)?, Self::tiling(layout));
+        let ((inputs, outputs), tiling) = (widths(node), Self::tiling(layout));
         let (padded, gives_codes) = (tiling.padded_outputs(outputs), !node.has(Node::FLOAT_OUTPUT));
         Some(Extent {
             input: inputs.div_ceil(4),
@@ -93,7 +97,7 @@ impl<const BITS: u32, const NARROW: bool> Integer<BITS, NARROW> {
 
     #[inline(always)]
     fn layer_in<'a>(layout: Layout, node: &Node<'a>) -> Option<IntegerLayer<'a>> {
-        let ((inputs, outputs), tiling) = (widths(node)?, Self::tiling(layout));
+        let ((inputs, outputs), tiling) = (widths(node), Self::tiling(layout));
         let (padded, gives_codes) = (tiling.padded_outputs(outputs), !node.has(Node::FLOAT_OUTPUT));
         let mut rest = node.constants.get(..Self::extent_in(layout, node)?.constants)?;
         let (biases, multipliers) = (view(rest.split_off(..padded)?), view(rest.split_off(..padded)?));
@@ -105,10 +109,18 @@ impl<const BITS: u32, const NARROW: bool> Integer<BITS, NARROW> {
         Self::layer_in(node.layout.supported(), node)
     }
 
+    /// For weights in the layout of another kind of core.
+    #[inline(never)]
+    fn run_foreign(signature: Signature, constants: &[u32], buffers: &mut Buffers) -> Option<()> {
+        let node = Node::new(signature, [0; 3], buffers.layout(), constants);
+        let layer = Self::layer_in(node.layout, &node)?;
+        kernel::portable::run(&layer, buffers.input.get(..layer.inputs)?, buffers.output, buffers.scratch)
+    }
+
     #[inline(always)]
-    fn run_in(layout: Layout, node: &Node, buffers: &mut Buffers) -> Option<()> {
-        let layer = Self::layer_in(layout, node)?;
-        kernel::integer(layout, NARROW, &layer, buffers.input.get(..layer.inputs)?, buffers.output, buffers.scratch)
+    fn run_native(node: &Node, buffers: &mut Buffers) -> Option<()> {
+        let layer = Self::layer_in(Layout::NATIVE, node)?;
+        kernel::integer(NARROW, &layer, buffers.input.get(..layer.inputs)?, buffers.output, buffers.scratch)
     }
 }
 
@@ -118,21 +130,17 @@ impl<const BITS: u32, const NARROW: bool> Kernel for Integer<BITS, NARROW> {
     }
 
     fn is_valid(node: &Node) -> bool {
-        let (gives_codes, padded) = (!node.has(Node::FLOAT_OUTPUT), Self::tiling(node.layout.supported()));
-        let padded = padded.padded_outputs(node.outputs());
-        let mut multipliers = node.constants.iter().skip(padded).take(if gives_codes { padded } else { 0 });
-        // Holding a code at 0 is the ReLU, and an f32 output has none.
-        gives_codes == (node.activation() == Activation::Relu)
-            && !node.has(Node::FLOAT_INPUT | Node::NORM)
-            && multipliers.all(|&multiplier| multiplier as i32 >= 0)
+        let layout = node.layout.supported();
+        NARROW == layout.is_narrow(node.outputs())
+            && is_valid_integer(node, Self::tiling(layout).padded_outputs(widths(node).1))
     }
 
     #[inline(always)]
     fn run(node: &Node, buffers: &mut Buffers) -> Result<(), Fault> {
         // With a constant layout the sizes of tiles fold into the code, which counts in small layers.
         match node.layout.supported() {
-            Layout::NATIVE => Self::run_in(Layout::NATIVE, node, buffers),
-            other => Self::run_in(other, node, buffers),
+            Layout::NATIVE => Self::run_native(node, buffers),
+            _ => Self::run_foreign(node.signature(), node.constants, buffers),
         }
         .ok_or(Fault::Malformed)
     }
@@ -153,4 +161,15 @@ impl<const BITS: u32, const NARROW: bool> Kernel for Integer<BITS, NARROW> {
             [input..input + extent.input, output..output + extent.output],
         )
     }
+}
+
+#[inline(never)]
+fn is_valid_integer(node: &Node, padded: usize) -> bool {
+    let gives_codes = !node.has(Node::FLOAT_OUTPUT);
+    let multipliers = node.constants.get(padded..2 * padded).filter(|_| gives_codes).unwrap_or_default();
+    // Holding a code at 0 is the ReLU, and an f32 output has none.
+    is_within_limits(node)
+        && gives_codes == (node.activation() == Activation::Relu)
+        && !node.has(Node::FLOAT_INPUT | Node::NORM)
+        && multipliers.iter().fold(0, |bits, multiplier| bits | multiplier) >> 31 == 0
 }

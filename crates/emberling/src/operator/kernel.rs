@@ -23,20 +23,40 @@ pub(crate) struct Buffers<'a> {
     pub input: &'a [u8],
     pub output: &'a mut [u32],
     pub scratch: &'a mut [u32],
-    /// That of the image's weights.
-    pub layout: Layout,
+    /// That of the image's weights. Firmware has only one, and does not store it.
+    #[cfg(not(target_os = "none"))]
+    layout: Layout,
 }
 
 impl<'a> Buffers<'a> {
     /// Divides `arena` at the offsets in a node's header. Each part reaches up to the next, and the scratch memory is the last.
     #[inline(always)]
+    #[cfg_attr(target_os = "none", expect(unused_variables))]
     pub fn of(header: &[u32; Node::HEADER_WORDS], arena: &'a mut [u32], layout: Layout) -> Option<Self> {
         let [input, output, scratch] = Node::offsets_in(header);
         let (tensors, scratch) = arena.split_at_mut_checked(scratch)?;
-        let (lower, upper) = tensors.split_at_mut_checked(input.max(output))?;
-        let lower = lower.get_mut(input.min(output)..)?;
-        let (input, output) = if input < output { (lower, upper) } else { (upper, lower) };
-        Some(Self { input: view(input), output, scratch, layout })
+        let (input, output) = if input < output {
+            let (lower, upper) = tensors.split_at_mut_checked(output)?;
+            (lower.get_mut(input..)?, upper)
+        } else {
+            let (lower, upper) = tensors.split_at_mut_checked(input)?;
+            (upper, lower.get_mut(output..)?)
+        };
+        Some(Self {
+            input: view(input),
+            output,
+            scratch,
+            #[cfg(not(target_os = "none"))]
+            layout,
+        })
+    }
+
+    #[inline(always)]
+    pub const fn layout(&self) -> Layout {
+        cfg_select! {
+            target_os = "none" => Layout::NATIVE,
+            _ => self.layout,
+        }
     }
 }
 

@@ -21,15 +21,9 @@ pub(crate) struct MaxPool<T>(PhantomData<T>);
 impl<T: Pod + PartialOrd> MaxPool<T> {
     const IS_FLOAT: bool = size_of::<T>() == 4;
 
-    /// Each size has at most 16 bits.
-    #[inline(always)]
-    fn sizes(node: &Node) -> Option<[usize; SIZES]> {
-        Some(node.constants.first_chunk::<SIZES>()?.map(|size| usize::from(size as u16)))
-    }
-
     #[inline(always)]
     fn pool(node: &Node, inputs: &[T], outputs: &mut [T]) -> Option<()> {
-        let [_, width, channels, rows, columns, window_height, window_width, down, across] = Self::sizes(node)?;
+        let [_, width, channels, rows, columns, window_height, window_width, down, across] = sizes(node)?;
         let mut outputs = outputs.get_mut(..node.outputs())?;
         for (top, left) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row * down, column * across))) {
             let pixel = outputs.split_off_mut(..channels)?;
@@ -49,22 +43,12 @@ impl<T: Pod + PartialOrd> MaxPool<T> {
 impl<T: Pod + PartialOrd> Kernel for MaxPool<T> {
     fn extent(node: &Node) -> Option<Extent> {
         let words = |values: usize| (values < 1 << 24).then(|| (values * size_of::<T>()).div_ceil(4));
-        let constants = SIZES + if Self::IS_FLOAT { 0 } else { 2 * Self::sizes(node)?[2] };
+        let constants = SIZES + if Self::IS_FLOAT { 0 } else { 2 * sizes(node)?[2] };
         Some(Extent { input: words(node.inputs())?, output: words(node.outputs())?, scratch: 0, constants })
     }
 
     fn is_valid(node: &Node) -> bool {
-        let Some([height, width, channels, rows, columns, window_height, window_width, down, across]) =
-            Self::sizes(node)
-        else {
-            return false;
-        };
-        let float = if Self::IS_FLOAT { Node::FLOAT_INPUT | Node::FLOAT_OUTPUT } else { 0 };
-        node.constants.iter().take(SIZES).all(|size| (1..=0xffff).contains(size))
-            && ((rows - 1) * down + window_height <= height && (columns - 1) * across + window_width <= width)
-            && (height * width).checked_mul(channels) == Some(node.inputs())
-            && rows * columns * channels == node.outputs()
-            && (node.signature().flags & !Node::READS_INPUT, node.activation()) == (float, Activation::None)
+        is_valid(node, if Self::IS_FLOAT { Node::FLOAT_INPUT | Node::FLOAT_OUTPUT } else { 0 })
     }
 
     #[inline(always)]
@@ -82,4 +66,22 @@ impl<T: Pod + PartialOrd> Kernel for MaxPool<T> {
         let numbers = view(node.constants).get(SIZES..)?;
         numbers.split_at_checked(numbers.len() / 2)
     }
+}
+
+/// Each size has at most 16 bits.
+#[inline(always)]
+fn sizes(node: &Node) -> Option<[usize; SIZES]> {
+    Some(node.constants.first_chunk::<SIZES>()?.map(|size| usize::from(size as u16)))
+}
+
+#[inline(never)]
+fn is_valid(node: &Node, flags: u8) -> bool {
+    let Some([height, width, channels, rows, columns, window_height, window_width, down, across]) = sizes(node) else {
+        return false;
+    };
+    node.constants.iter().take(SIZES).all(|size| (1..=0xffff).contains(size))
+        && ((rows - 1) * down + window_height <= height && (columns - 1) * across + window_width <= width)
+        && (height * width).checked_mul(channels) == Some(node.inputs())
+        && rows * columns * channels == node.outputs()
+        && (node.signature().flags & !Node::READS_INPUT, node.activation()) == (flags, Activation::None)
 }

@@ -34,7 +34,7 @@ macro_rules! operators {
             // C programs take its address, to list it.
             #[cfg_attr(feature = "c-symbols", unsafe(export_name = concat!("emberling_operator_", stringify!($name))))]
             fn $name(header: &[u32; Node::HEADER_WORDS], constants: &[u32], buffers: &mut Buffers) -> Result<(), Fault> {
-                <$kernel>::run(&Node { header: *header, layout: buffers.layout, constants }, buffers)
+                <$kernel>::run(&Node { header: *header, layout: buffers.layout(), constants }, buffers)
             }
         )+
 
@@ -43,6 +43,7 @@ macro_rules! operators {
             pub const ALL: &[Self] = &[$(Self::$part,)+ $(Self::$node,)+];
             /// The kernels of those that can be nodes, which are the last ones.
             pub(crate) const KERNELS: &[Run] = &[$($name),+];
+            pub(crate) const FIRST_NODE: usize = Self::ALL.len() - Self::KERNELS.len();
 
             /// Its name in messages, and in C after `emberling_operator_`.
             pub const fn name(self) -> &'static str {

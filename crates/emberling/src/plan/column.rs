@@ -42,6 +42,7 @@ impl Column {
         entry(&[self.kind as u32 | u32::from(self.size) << 16, self.fill.to_bits(), self.text_start, self.text_end])
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn decode(bytes: &[u8; Self::BYTES]) -> Option<Self> {
         let (kind, size) = Self::kind_and_size(bytes);
         let kind = *[Kind::Number, Kind::Date, Kind::Category, Kind::Bytes].get(usize::from(kind))?;

@@ -134,26 +134,39 @@ impl Pass<'_> {
         let slots = slots.get_mut(..columns.len()).ok_or(Fault::Malformed)?;
         for (index, ((entry, cell), slot)) in columns.iter().zip(record).zip(slots).enumerate() {
             let (kind, size) = Column::kind_and_size(entry);
-            let (is_number, is_category) = (kind <= Kind::Date as u16, kind == Kind::Category as u16);
+            let is_category = kind == Kind::Category as u16;
             *slot = match cell.value(is_category) {
-                Value::Number(number) if is_number && number.is_finite() => number,
+                Value::Number(number) if kind <= Kind::Date as u16 && number.is_finite() => number,
                 Value::Level(level) if is_category && level < size => f32::from(level),
-                Value::Number(_) if is_number => return Err(Fault::NotFinite(index as u16)),
-                Value::Bytes(bytes) if kind == Kind::Bytes as u16 && bytes.len() == usize::from(size) => 0.0,
-                Value::Level(_) if is_category => note(&mut flags.unknown, index, f32::NAN),
-                Value::Missing if is_number || is_category => note(&mut flags.missing, index, Column::fill(entry)),
-                Value::Name(name) if is_category => stages.names.ok_or(Fault::UnknownKernel)?(plan, index, name, flags),
-                _ => return Err(Fault::WrongKind(index as u16)),
+                _ => {
+                    core::hint::cold_path();
+                    read_rare(plan, stages, flags, index, cell)?
+                }
             };
         }
         Ok(())
     }
 }
 
+/// The slot of anything but a finite number or a known level.
+#[inline(never)]
+fn read_rare(plan: &Plan, stages: &Stages, flags: &mut Flags, index: usize, cell: &impl Cell) -> Result<f32, Fault> {
+    let entry = plan.columns.as_chunks().0.get(index).ok_or(Fault::Malformed)?;
+    let (kind, size) = Column::kind_and_size(entry);
+    let (is_number, is_category) = (kind <= Kind::Date as u16, kind == Kind::Category as u16);
+    Ok(match cell.value(is_category) {
+        Value::Number(_) if is_number => return Err(Fault::NotFinite(index as u16)),
+        Value::Bytes(bytes) if kind == Kind::Bytes as u16 && bytes.len() == usize::from(size) => 0.0,
+        Value::Level(_) if is_category => note(&mut flags.unknown, index, f32::NAN),
+        Value::Missing if is_number || is_category => note(&mut flags.missing, index, Column::fill(entry)),
+        Value::Name(name) if is_category => stages.names.ok_or(Fault::UnknownKernel)?(plan, index, name, flags),
+        _ => return Err(Fault::WrongKind(index as u16)),
+    })
+}
+
 /// Raises `flag` for a column, unless an earlier one did, and passes its `slot` on.
 #[inline(always)]
 fn note(flag: &mut Option<u16>, column: usize, slot: f32) -> f32 {
-    core::hint::cold_path();
     flag.get_or_insert(column as u16);
     slot
 }

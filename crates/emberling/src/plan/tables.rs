@@ -90,21 +90,27 @@ impl<'a> Plan<'a> {
 
     pub(crate) fn check(&self) -> Result<(), Error> {
         let columns = self.column_count();
-        let is_valid = self.columns.len().is_multiple_of(Column::BYTES)
-            && self.steps.len().is_multiple_of(Step::BYTES)
-            && self.vectors.len().is_multiple_of(Vector::BYTES)
-            && self.features.len().is_multiple_of(Feature::BYTES)
-            && self.sentinels.len().is_multiple_of(Sentinel::BYTES)
-            && self.slots().max(self.width()) <= usize::from(u16::MAX)
-            && self.columns().count() == columns
-            && self.columns().all(|column| self.text.get(column.text()).is_some())
-            && self.steps().count() == self.steps.len() / Step::BYTES
-            && self.steps().enumerate().all(|(index, step)| step.reads_below(columns + index))
-            && self.vectors().all(|vector| self.vector_length(&vector) > 0)
-            && self.sentinels().all(|sentinel| {
-                matches!(self.column(sentinel.column.into()), Some(Column { kind: Kind::Number | Kind::Date, .. }))
+        let (slots, text_bytes) = (self.slots(), self.text.len() as u32);
+        let is_whole = |table: &[u8], bytes| table.len().is_multiple_of(bytes);
+        let kind = |column: u16| {
+            self.columns.as_chunks().0.get(usize::from(column)).map(|entry| Column::kind_and_size(entry).0)
+        };
+        let is_valid = is_whole(self.columns, Column::BYTES)
+            && is_whole(self.steps, Step::BYTES)
+            && is_whole(self.vectors, Vector::BYTES)
+            && is_whole(self.features, Feature::BYTES)
+            && is_whole(self.sentinels, Sentinel::BYTES)
+            && slots.max(self.width()) <= usize::from(u16::MAX)
+            && self.columns.as_chunks().0.iter().all(|entry| {
+                Column::decode(entry)
+                    .is_some_and(|column| column.text_start <= column.text_end && column.text_end <= text_bytes)
             })
-            && self.features().all(|feature| usize::from(feature.slot) < self.slots() && feature.is_valid());
+            && (columns..)
+                .zip(self.steps.as_chunks().0)
+                .all(|(slot, entry)| Step::decode(entry).is_some_and(|step| step.reads_below(slot)))
+            && self.vectors().all(|vector| self.vector_length(&vector) > 0)
+            && self.sentinels().all(|sentinel| kind(sentinel.column).is_some_and(|kind| kind <= Kind::Date as u16))
+            && self.features().all(|feature| usize::from(feature.slot) < slots && feature.is_valid());
         if is_valid { Ok(()) } else { Err(Error::MalformedPlan) }
     }
 
@@ -148,6 +154,10 @@ impl<'a> Plan<'a> {
     /// The computations between columns and features.
     pub fn steps(&self) -> impl Iterator<Item = Step> + use<'a> {
         self.steps.as_chunks().0.iter().map_while(Step::decode)
+    }
+
+    pub(crate) fn has_category(&self) -> bool {
+        self.columns.as_chunks().0.iter().any(|entry| Column::kind_and_size(entry).0 == Kind::Category as u16)
     }
 
     /// The byte vectors, which are the network's first inputs.
@@ -199,7 +209,7 @@ impl<'a> Plan<'a> {
     #[inline(never)]
     fn means_missing(&self, name: &[u8]) -> bool {
         let mut spellings = self.dialect.raw().filter_map(|entry| entry.strip_prefix(b"missing="));
-        name.is_empty() || spellings.any(|spelling| spelling.len() == name.len() && spells(spelling, name))
+        name.is_empty() || spellings.any(|spelling| spelling.len() == name.len() && spells(spelling, name, &mut true))
     }
 
     fn names(&self, column: &Column) -> Names<'a> {

@@ -5,8 +5,8 @@ use core::num::NonZeroUsize;
 use super::score::Score;
 use super::single::Scorer;
 use crate::error::Error;
+use crate::executor::Executor;
 use crate::image::{Description, Image, Node};
-use crate::operator::kernel::Buffers;
 use crate::plan::Plan;
 use crate::plan::stages::{Element, Pass};
 use crate::record::{Flags, Value};
@@ -81,9 +81,15 @@ impl<'a> BatchScorer<'a> {
     ///
     /// [`Error::BatchFull`], and [`Error::ColumnCount`], [`Error::WrongKind`] or [`Error::NotFinite`] for the record.
     pub fn push(&mut self, record: &[Value]) -> Result<(), Error> {
-        self.add(|Scorer { image, arena, element, .. }, plan, inputs| {
-            let mut pass =
-                Pass { plan, record, slots: view_mut(arena), inputs, element: *element, flags: Flags::default() };
+        self.add(|Scorer { image, executor, element, .. }, plan, inputs| {
+            let mut pass = Pass {
+                plan,
+                record,
+                slots: view_mut(executor.arena),
+                inputs,
+                element: *element,
+                flags: Flags::default(),
+            };
             pass.run(&image.operators.stages, record).map(|()| pass.flags).map_err(|fault| fault.explain(record.len()))
         })
     }
@@ -119,20 +125,17 @@ impl<'a> BatchScorer<'a> {
     /// [`Error::FeatureNotFinite`] if a feature of an f32 model overflows. All the rows are then dropped.
     pub fn score(&mut self) -> Result<impl ExactSizeIterator<Item = Score<'_>>, Error> {
         let (image, rows, stride) = (self.scorer.image, core::mem::take(&mut self.rows), self.stride.get());
-        let (words, mut logits) = (&mut *self.arenas, 0..0);
+        let (mut executor, mut logits) = (Executor { arena: self.arenas, ..self.scorer.executor }, 0..0);
         for node in image.nodes() {
             let [input, output, _] = node.offsets();
-            let together = words.get_mut(..rows * stride).and_then(|words| node.run_together(words, stride));
+            let together = executor.arena.get_mut(..rows * stride).and_then(|words| node.run_together(words, stride));
             for row in together.ok_or(Error::MalformedImage)?..rows {
                 let offsets = [input + row * stride, output + row * stride, Self::ROWS * stride];
-                let Node { header, layout, constants } =
-                    Node::new(node.signature(), offsets, node.layout, node.constants);
-                let kernel = image.operators.kernel(&header).ok_or(Error::UnknownKernel)?;
-                kernel(&header, constants, &mut Buffers::of(&header, words, layout).ok_or(Error::MalformedImage)?)?;
+                executor.run(&Node::new(node.signature(), offsets, node.layout, node.constants), &None)?;
             }
-            logits = Node::output_bytes(&node.header);
+            logits = node.output_bytes();
         }
-        let (head, rows) = (self.description.head(), words.chunks(stride).take(rows).zip(&self.flags));
+        let (head, rows) = (self.description.head(), self.arenas.chunks(stride).take(rows).zip(&self.flags));
         let logits = move |arena| view(view::<u32, u8>(arena).get(logits.clone()).unwrap_or_default());
         Ok(rows.map(move |(arena, &flags)| Score::new(head, logits(arena), flags)))
     }

@@ -1,30 +1,25 @@
 //! Scoring one record at a time.
 
-use core::mem::MaybeUninit;
-
 use super::score::Score;
 use crate::error::Error;
+use crate::executor::Executor;
 use crate::fault::Fault;
 use crate::frame::CRC;
-use crate::image::{Field, Image, Node, Version1};
-use crate::operator::kernel::Buffers;
+use crate::image::{Field, Image, Sections, Version1};
 use crate::plan::stages::{Element, Pass};
 use crate::plan::{Plan, Quantization};
 use crate::precision::Precision;
 use crate::record::{Cell, Flags, Value};
 use crate::view::{view, view_mut};
 
-/// Sees each node's header and the arena after that node has run, and says whether to go on.
-type Observer<'a> = &'a mut dyn FnMut(&[u32; Node::HEADER_WORDS], &[u32]) -> bool;
-
 /// Scores records with one image, in one buffer.
 pub struct Scorer<'a> {
     pub(super) image: Image<'a>,
-    /// The words of the nodes. An image of version 1 has none, and `version_1` gives its layers as nodes.
+    /// An image of version 1 has no sections or nodes, and `version_1` reads it.
+    sections: Sections<'a>,
     nodes: &'a [u32],
     version_1: Option<&'static Version1>,
-    /// The network's input starts it. While the feature plan runs, its slots follow that.
-    pub(super) arena: &'a mut [u32],
+    pub(super) executor: Executor<'a>,
     inputs: usize,
     pub(super) element: Element,
 }
@@ -44,11 +39,15 @@ impl<'a> Scorer<'a> {
         let aligned = buffer.get_mut(buffer.as_ptr().addr().wrapping_neg() % 4..).ok_or(too_small)?;
         let arena = aligned.get_mut(..4 * image.header.arena_words()).ok_or(too_small)?;
         let arena = bytemuck::try_cast_slice_mut(arena).map_err(|_| too_small)?;
-        let (words, version_1) = (image.header.node_words().ok_or(Error::MalformedImage)?, image.version_1());
-        let &[widths, _, _, inputs] = words.first_chunk().ok_or(Error::MalformedImage)?;
-        let (nodes, inputs) = if version_1.is_some() { (&[][..], widths & 0xffff) } else { (words, inputs) };
+        let ((_, nodes), version_1) = (image.header.split().ok_or(Error::MalformedImage)?, image.version_1());
+        let &[widths, _, _, inputs] = nodes.first_chunk().ok_or(Error::MalformedImage)?;
+        let (sections, inputs) = match version_1 {
+            Some(_) => (Sections::EMPTY, widths & 0xffff),
+            None => (Sections::of(image.header).ok_or(Error::MalformedImage)?, inputs),
+        };
         let element = if image.precision() == Precision::F32 { Element::Float } else { Element::Code };
-        Ok(Self { image: *image, nodes, version_1, arena, inputs: inputs as usize, element })
+        let executor = Executor { kernels: &image.operators.kernels, arena, layout: image.layout().supported() };
+        Ok(Self { image: *image, sections, nodes, version_1, executor, inputs: inputs as usize, element })
     }
 
     /// The image that it runs.
@@ -85,7 +84,7 @@ impl<'a> Scorer<'a> {
     #[inline]
     pub fn forward_codes(&mut self, codes: &[u8]) -> Result<&[f32], Error> {
         self.check_input(Element::Code, codes.len())?;
-        Ok(self.run(Some(codes), None)?)
+        Ok(self.run(Some(codes))?)
     }
 
     /// The outputs of an f32 network for its inputs, as [`Plan::standardize`](crate::Plan::standardize) writes them.
@@ -96,7 +95,7 @@ impl<'a> Scorer<'a> {
     #[inline]
     pub fn forward_features(&mut self, features: &[f32]) -> Result<&[f32], Error> {
         self.check_input(Element::Float, features.len())?;
-        Ok(self.run(Some(view(features)), None)?)
+        Ok(self.run(Some(view(features)))?)
     }
 
     /// The codes that the last of an integer network's first `layers` nodes gives for a record; for 0, those of the
@@ -151,11 +150,10 @@ impl<'a> Scorer<'a> {
         let codes = codes.map(|code| if code < 64 { 0 } else { code });
         self.fill_input(codes.map(|code| (code, f32::from(code) / 128.0)));
         let mut digest = CRC.digest();
-        let mut add = |header: &_, arena: &[u32]| {
-            digest.update(view(arena).get(Node::output_bytes(header)).unwrap_or_default());
-            true
-        };
-        self.run(None, Some(&mut add))?;
+        for node in self.image.nodes() {
+            self.executor.run(&node, &None)?;
+            digest.update(view(self.executor.arena).get(node.output_bytes()).unwrap_or_default());
+        }
         Ok(digest.finalize())
     }
 
@@ -191,23 +189,24 @@ impl<'a> Scorer<'a> {
     fn fill_input(&mut self, values: impl Iterator<Item = (u8, f32)>) {
         for (index, (code, float)) in values.enumerate() {
             match self.element {
-                Element::Code => view_mut(self.arena).get_mut(index).into_iter().for_each(|input| *input = code),
-                Element::Float => view_mut(self.arena).get_mut(index).into_iter().for_each(|input| *input = float),
+                Element::Code => {
+                    view_mut(self.executor.arena).get_mut(index).into_iter().for_each(|input| *input = code)
+                }
+                Element::Float => {
+                    view_mut(self.executor.arena).get_mut(index).into_iter().for_each(|input| *input = float)
+                }
             }
         }
     }
 
     /// Runs the graph on the input in the arena, and returns the bytes of tensor number `tensor`, or of the last.
     fn run_until(&mut self, tensor: usize) -> Result<&[u8], Error> {
-        let (mut bytes, mut counts) = (0..self.inputs << if self.element == Element::Float { 2 } else { 0 }, 1..);
-        let mut note = |header: &_, _: &[u32]| {
-            bytes = Node::output_bytes(header);
-            counts.next() < Some(tensor)
-        };
-        if tensor > 0 {
-            self.run(None, Some(&mut note))?;
+        let mut bytes = 0..self.inputs << if self.element == Element::Float { 2 } else { 0 };
+        for node in self.image.nodes().take(tensor) {
+            self.executor.run(&node, &None)?;
+            bytes = node.output_bytes();
         }
-        view(self.arena).get(bytes).ok_or(Error::MalformedImage)
+        view(self.executor.arena).get(bytes).ok_or(Error::MalformedImage)
     }
 
     /// The words that the network's input takes.
@@ -218,7 +217,10 @@ impl<'a> Scorer<'a> {
 
     #[inline(never)]
     fn run_record(&mut self, record: &[impl Cell]) -> Result<Score<'_>, Fault> {
-        let description = self.image.description();
+        let description = match self.version_1 {
+            None => self.sections.description(),
+            Some(version_1) => (version_1.description)(self.image.header),
+        };
         let (given, flags) = match *Cell::values(record) {
             // Bytes are their own codes, so a record of nothing else is read where it lies.
             [Value::Bytes(codes)]
@@ -228,7 +230,7 @@ impl<'a> Scorer<'a> {
             }
             _ => (None, self.run_plan(&description.plan, record)?),
         };
-        let logits = self.run(given, None)?;
+        let logits = self.run(given)?;
         Ok(Score::new(description.head(), logits, flags))
     }
 
@@ -236,33 +238,19 @@ impl<'a> Scorer<'a> {
     #[inline]
     fn run_plan(&mut self, plan: &Plan, record: &[impl Cell]) -> Result<Flags, Fault> {
         let words = self.input_words();
-        let (inputs, slots) = self.arena.split_at_mut_checked(words).ok_or(Fault::Malformed)?;
+        let (inputs, slots) = self.executor.arena.split_at_mut_checked(words).ok_or(Fault::Malformed)?;
         let (slots, inputs) = (view_mut(slots), view_mut(inputs));
         let mut pass =
             Pass { plan, record: Cell::values(record), slots, inputs, element: self.element, flags: Flags::default() };
         pass.run(&self.image.operators.stages, record).map(|()| pass.flags)
     }
 
-    /// The executor: runs the nodes in order, and returns the network's outputs, or none if `observer` stops it. `input`
-    /// stands in for the start of the arena.
-    #[inline(never)]
-    fn run(&mut self, input: Option<&[u8]>, mut observer: Option<Observer>) -> Result<&[f32], Fault> {
-        let (mut nodes, mut index, mut outputs, mut room) = (self.nodes, 0, (0, 0), MaybeUninit::uninit());
-        while let Some((header, constants)) = match self.version_1 {
-            None => Node::split_off(&mut nodes),
-            Some(version_1) => (version_1.node)(self.image.header, index, &mut room),
-        } {
-            let node = Node { header: *header, layout: self.image.layout().supported(), constants };
-            let mut buffers = Buffers::of(header, self.arena, node.layout).ok_or(Fault::Malformed)?;
-            if let Some(input) = input.filter(|_| node.has(Node::READS_INPUT)) {
-                buffers.input = input;
-            }
-            self.image.operators.kernel(header).ok_or(Fault::UnknownKernel)?(header, constants, &mut buffers)?;
-            if observer.as_mut().is_some_and(|goes_on| !goes_on(header, self.arena)) {
-                return Ok(&[]);
-            }
-            (index, outputs) = (index + 1, (Node::offsets_in(header)[1], header[4] as usize));
+    /// Runs the whole graph. `input` stands in for the start of the arena.
+    #[inline(always)]
+    fn run(&mut self, input: Option<&[u8]>) -> Result<&[f32], Fault> {
+        match self.version_1 {
+            None => self.executor.run_all(self.nodes, &input),
+            Some(version_1) => (version_1.run_all)(self.image.header, &mut self.executor, &input),
         }
-        view(self.arena).get(outputs.0..).and_then(|words| words.get(..outputs.1)).ok_or(Fault::Malformed)
     }
 }

@@ -93,7 +93,7 @@ impl ImageBytes {
     }
 }
 
-/// What a device checks, and then the limits that keep the host's tools quick.
+/// What a device checks, that the heads and the nodes fit each other, and then the limits that keep the host's tools quick.
 fn check(bytes: &[u8]) -> Result<()> {
     let image = Image::open(bytes)?;
     file::check_end(bytes, image.bytes())?;
@@ -101,6 +101,10 @@ fn check(bytes: &[u8]) -> Result<()> {
         image.nodes().filter(|node| node.is_dense()).map(|node| node.inputs() * node.outputs()).sum(),
     )?;
     limits::check_plan(&image.plan())?;
+    let taken: usize = image.heads().map(|named| named.outputs.len()).sum();
+    if taken != image.outputs() || (0..image.nodes().count()).any(|index| image.source(index).is_none()) {
+        return Err(emberling::Error::MalformedImage.into());
+    }
     image.heads().try_for_each(|named| NamedHead::from(named).check())
 }
 
