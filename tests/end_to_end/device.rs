@@ -199,6 +199,28 @@ fn push_takes_no_board_ahead_of_the_clock_but_serves_one_that_is() {
 }
 
 #[test]
+fn a_board_takes_only_updates_for_its_own_product() {
+    let (model, folder) = (look_alike().checkpoint, tempfile::tempdir().unwrap());
+    let [key, pump, valve, update] =
+        ["signing.key", "pump.emb", "valve.emb", "update.emb"].map(|name| folder.path().join(name));
+    emberling_deploy::SigningKey::load_or_create(&key).unwrap();
+    macro_rules! push {
+        ($($argument:expr),*) => { emberling!("push", $($argument,)* "--board", "sim", "--key", key) };
+    }
+    for (product, image) in [("pump", &pump), ("valve", &valve)] {
+        emberling!("export", model, "--product", product, "--out", image).text();
+    }
+    // An update is signed for the product of the board that it is first pushed to.
+    push!(model, "--factory", pump, "--save", update).text();
+    push!(update, "--factory", pump).text();
+    push!(update, "--factory", valve).refused(&["another product", "old model"]);
+    push!(update, "--factory", valve, "--as-is").refused(&["another product"]);
+    push!(update, "--factory", valve, "--resign").text();
+    push!(model, "--factory", valve, "--product", "pump").refused(&["another product than --product"]);
+    push!(update, "--product", "valve").refused(&["--resign"]);
+}
+
+#[test]
 fn a_rehearsal_saves_no_image_under_a_throwaway_key() {
     let (model, folder) = (look_alike().checkpoint, tempfile::tempdir().unwrap());
     let saved = folder.path().join("signed.emb");

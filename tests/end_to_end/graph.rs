@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use emberling::plan::{Column, Kind, Vector};
-use emberling::{Head, Layout, Plan, Precision, Scorer, Value};
+use emberling::{Error, Head, Image, Layout, OperatorSet, Operators, Plan, Precision, Score, Scorer, Value};
 use emberling_firmware::{Board, Case, Harness, Inputs};
 use emberling_model::{Activation, Checkpoint, Dense, Export, Graph, MaxPool, NamedHead, Operator, Shape};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use crate::harness::{emberling, number};
+use crate::harness::{emberling, look_alike, number};
 
 const SCALE: f32 = 1.0 / 64.0;
 
@@ -104,6 +104,24 @@ fn a_model_that_pools_is_inspected_verified_and_pushed() {
 }
 
 #[test]
+fn firmware_without_an_operator_refuses_the_images_that_need_it() {
+    let (checkpoint, pictures) = pooling(0, Shape { height: 3, width: 4, channels: 1 });
+    let bytes = checkpoint.export(&Export::default()).unwrap();
+    let (needed, mut buffer) = (bytes.image().operators(), vec![0; bytes.image().ram_bytes()]);
+    let mut logits = |image: Image| {
+        Scorer::new(&image, &mut buffer)?.score(&[Value::Bytes(&pictures[0])]).map(|score| score.logits().to_vec())
+    };
+    let linked = |set| &*Box::leak(Box::new(Operators::of(set)));
+    assert_eq!(logits(Image::open_with(bytes.bytes(), linked(needed)).unwrap()), logits(bytes.image()));
+    assert!(needed.iter().count() >= 2);
+    for missing in needed.iter().map(|operator| OperatorSet(1 << operator as u32)) {
+        let opened = Image::open_with(bytes.bytes(), linked(needed.without(missing)));
+        assert_eq!(opened.err(), Some(Error::MissingOperators { set: missing.0 }));
+    }
+    assert_eq!(logits(Image::trusted_with(bytes.bytes(), linked(OperatorSet(0)))), Err(Error::UnknownKernel));
+}
+
+#[test]
 fn each_of_several_heads_reads_its_own_outputs() {
     let (mut checkpoint, pictures) = pooling(0, Shape::flat(5));
     let labels = vec!["ant".into(), "bee".into(), "fly".into()];
@@ -125,4 +143,28 @@ fn each_of_several_heads_reads_its_own_outputs() {
     }
     checkpoint.heads.pop();
     assert!(checkpoint.check().unwrap_err().to_string().contains("heads take 3 outputs, but the network has 4"));
+}
+
+#[test]
+fn a_record_of_plain_numbers_scores_as_its_values_do() {
+    let checkpoint = Checkpoint::load(look_alike().checkpoint).unwrap();
+    let mut rng = ChaCha8Rng::seed_from_u64(0);
+    for precision in Precision::ALL {
+        let bytes = checkpoint.export(&Export { precision, ..Export::default() }).unwrap();
+        let (image, mut buffer) = (bytes.image(), vec![0; bytes.image().ram_bytes()]);
+        let mut scorer = Scorer::new(&image, &mut buffer).unwrap();
+        for _ in 0..200 {
+            let cell = |column: Column| {
+                let (number, level) = (rng.random_range(-10.0..200.0), rng.random_range(0..column.size.max(1)));
+                match column.kind {
+                    _ if rng.random_bool(0.1) => (f32::NAN, Value::Missing),
+                    Kind::Category => (level.into(), Value::Level(level)),
+                    _ => (number, Value::Number(number)),
+                }
+            };
+            let (numbers, values): (Vec<f32>, Vec<_>) = image.plan().columns().map(cell).unzip();
+            let answer = |score: Score| (score.logits().to_vec(), score.flags());
+            assert_eq!(answer(scorer.score_numbers(&numbers).unwrap()), answer(scorer.score(&values).unwrap()));
+        }
+    }
 }

@@ -1,6 +1,7 @@
 # make run MODEL=churn.emb LIBRARY=path/to/libemberling_c.a
 MODEL = churn.emb
 HEADER = model.h
+PROGRAM = least.c
 LIBRARY = ../../../target/thumbv7em-none-eabihf/release/libemberling_c.a
 ELF = example.elf
 
@@ -16,6 +17,6 @@ run: build
 	$(RUN)
 
 least:
-	$(COMPILE) -DHEADER='"$(HEADER)"' least.c board.c "$(LIBRARY)"
+	$(COMPILE) -DHEADER='"$(HEADER)"' -I. "$(PROGRAM)" board.c "$(LIBRARY)"
 	arm-none-eabi-size "$(ELF)"
 	$(RUN)

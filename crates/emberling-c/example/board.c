@@ -48,7 +48,6 @@ static void reset(void) {
 }
 
 static void fault(void) {
-    print("error: ", "a fault");
     stop(1);
 }
 

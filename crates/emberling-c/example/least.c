@@ -1,7 +1,6 @@
-// The least program that scores a record of numbers, here zeros: `make least HEADER=model.h`, with the header that `emberling export`
-// wrote under that name. It links only the operators that the model uses, and prints the predicted class.
+// The least program that scores a record of numbers: `make least HEADER=model.h`, with the header that `emberling export`
+// wrote under that name. It links only the operators that the model uses.
 
-#include "board.h"
 #include "emberling.h"
 
 #include HEADER
@@ -11,9 +10,5 @@ static float record[MODEL_COLUMNS];
 
 int main(void) {
     EmberlingScore score;
-    EmberlingStatus status = model_score(record, arena, &score);
-    if (status == EMBERLING_STATUS_OK) {
-        print("", score.label);
-    }
-    return status;
+    return model_score(record, arena, &score);
 }

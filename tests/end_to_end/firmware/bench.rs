@@ -41,6 +41,7 @@ fn the_saved_firmware_checks_itself_and_runs_as_many_instructions_as_reported() 
         emberling!("export", look_alike().checkpoint, "--board", "mps2-an386", "--out", image, "--json").json();
     assert_eq!(report["image_bytes"], exported["image_bytes"]);
     assert!(number(&report, "ram_bytes") > number(&exported, "ram_bytes"), "the stack counts too");
+    assert!(number(&report, "firmware_bytes") > number(&report, "image_bytes") + number(&report, "code_bytes"));
     assert!(number(&report, "cycles.mean") > number(&report, "instructions.mean"));
     assert!(number(&report, "from_record.cycles.mean") > number(&report, "cycles.mean"));
 

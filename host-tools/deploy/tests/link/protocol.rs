@@ -1,7 +1,10 @@
 //! The bytes on the wire, framed here by the `cobs` crate's own encoder.
 
+use std::io::{self, Write};
+use std::time::Duration;
+
 use emberling::frame::CRC;
-use emberling_deploy::{Device, Simulated};
+use emberling_deploy::{Device, Simulated, Transport};
 use emberling_device::Refusal;
 use emberling_device::link::frame::{self, Received, Receiver};
 use emberling_device::link::{Request, VERSION};
@@ -35,6 +38,33 @@ fn a_host_of_another_version_is_told_the_device_s() {
     assert_eq!(board().exchange(&hello), refusal);
     assert_eq!(wire(7, &encode(&Request::Hello { version: 1 })), hello);
     assert_eq!(wire(7, &encode(&Err::<(), _>(Refusal::Version { device: VERSION }))), refusal);
+}
+
+/// Firmware of version 1, which answers a `Hello` of any other version with the bytes of `Refusal::Version`.
+struct Released(Vec<u8>);
+
+impl Transport for Released {
+    fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
+        for frame in bytes.split(|&byte| byte == 0).filter_map(|frame| cobs::decode_vec(frame).ok()) {
+            self.0
+                .extend(frame.first_chunk().map_or(vec![], |&sequence| wire(u32::from_le_bytes(sequence), &[1, 0, 1])));
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self, mut buffer: &mut [u8], _: Duration) -> io::Result<usize> {
+        buffer.write(&std::mem::take(&mut self.0))
+    }
+
+    fn name(&self) -> String {
+        "the board".into()
+    }
+}
+
+#[test]
+fn firmware_of_version_1_is_told_apart() {
+    let message = Device::connect(Released(Vec::new())).err().unwrap().to_string();
+    assert!(message.contains("of version 1") && message.contains("flash the board again"), "{message}");
 }
 
 #[test]

@@ -69,6 +69,18 @@ fn each_bad_image_is_refused_with_its_reason_and_the_old_model_stays() {
 }
 
 #[test]
+fn an_image_cannot_be_moved_to_another_product() {
+    let [factory, own, other] =
+        [(0, 7), (1, 7), (1, 8)].map(|(seed, product)| model(seed).for_product(product).unwrap());
+    let mut device = simulated(&factory, with_key());
+    assert_eq!(refusal(push(&mut device, &other, 1)), Refusal::Product);
+    let relabelled = resealed(&KEY.sign(&other, 1), |bytes| Field::Product.write(bytes, 7));
+    assert_eq!(refusal(device.push(&relabelled, |_| {})), Refusal::BadSignature);
+    assert!(serves(&mut device, &factory));
+    push(&mut device, &own, 1).unwrap();
+}
+
+#[test]
 fn pieces_out_of_order_end_the_update() {
     let mut device = simulated(&model(0), with_key());
     let mut ask = |request, bytes| device.request(request, &vec![1; bytes]);
