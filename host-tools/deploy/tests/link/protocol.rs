@@ -45,9 +45,9 @@ struct Released(Vec<u8>);
 
 impl Transport for Released {
     fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
-        for frame in bytes.split(|&byte| byte == 0).filter_map(|frame| cobs::decode_vec(frame).ok()) {
-            self.0
-                .extend(frame.first_chunk().map_or(vec![], |&sequence| wire(u32::from_le_bytes(sequence), &[1, 0, 1])));
+        for mut frame in bytes.split(|&byte| byte == 0).filter(|frame| !frame.is_empty()).map(Vec::from) {
+            cobs::decode_in_place(&mut frame).unwrap();
+            self.0.extend(wire(u32::from_le_bytes(*frame.first_chunk().unwrap()), &[1, 0, 1]));
         }
         Ok(())
     }
