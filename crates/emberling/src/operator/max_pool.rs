@@ -26,7 +26,7 @@ impl<T: Pod + PartialOrd> MaxPool<T> {
         let [_, width, channels, rows, columns, window_height, window_width, down, across] = sizes(node)?;
         let mut outputs = outputs.get_mut(..node.outputs())?;
         for (top, left) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row * down, column * across))) {
-            let pixel = outputs.split_off_mut(..channels)?;
+            let pixel = outputs.split_off_mut(..channels).filter(|pixel| !pixel.is_empty())?;
             for (y, x) in (top..top + window_height).flat_map(|y| (left..left + window_width).map(move |x| (y, x))) {
                 let values = inputs.get(y.wrapping_mul(width).wrapping_add(x).wrapping_mul(channels)..)?;
                 for (largest, &value) in pixel.iter_mut().zip(values) {

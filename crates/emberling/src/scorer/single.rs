@@ -187,7 +187,7 @@ impl<'a> Scorer<'a> {
     /// Writes the network's input, from the code and the f32 that stand for each value.
     #[inline(always)]
     fn fill_input(&mut self, values: impl Iterator<Item = (u8, f32)>) {
-        for (index, (code, float)) in values.enumerate() {
+        for (index, (code, float)) in values.take(4 * self.executor.arena.len()).enumerate() {
             match self.element {
                 Element::Code => {
                     view_mut(self.executor.arena).get_mut(index).into_iter().for_each(|input| *input = code)
