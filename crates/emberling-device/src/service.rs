@@ -84,16 +84,17 @@ impl<P: OutputPin, F: NorFlash, L: Learner> Service<'_, P, F, L> {
                 self.model_changed();
                 Ok(())
             }
+            Request::Schema { section, offset } => self.schema(section, offset, reply),
             Request::Pull { offset } if self.config.allow_pull => {
-                reply.fill(self.slots.serving().bytes().get(offset as usize..).unwrap_or_default().iter().copied());
+                reply.fill_from(self.slots.serving().bytes(), offset);
                 Ok(())
             }
             Request::PullLearned { offset } if self.config.allow_pull => self.with_learner(|learner, context| {
-                reply.fill(learner.learned(context).get(offset as usize..).unwrap_or_default().iter().copied());
+                reply.fill_from(learner.learned(context), offset);
                 Ok(())
             }),
             Request::PullCandidate { offset } if self.config.allow_pull => self.with_learner(|learner, context| {
-                reply.fill(learner.candidate(context).get(offset as usize..).unwrap_or_default().iter().copied());
+                reply.fill_from(learner.candidate(context), offset);
                 Ok(())
             }),
             Request::Pull { .. } | Request::PullLearned { .. } | Request::PullCandidate { .. } => Err(Refusal::PullOff),
@@ -149,6 +150,15 @@ impl<P: OutputPin, F: NorFlash, L: Learner> Service<'_, P, F, L> {
             Ok(()) => self.alerting = high,
             Err(_) => log!(error, "the alert pin failed"),
         }
+    }
+
+    /// The other sections hold what was fitted to the features, which only firmware that allows pulling gives away.
+    #[inline(never)]
+    fn schema(&self, section: u8, offset: u32, reply: &mut Writer) -> Result<(), Refusal> {
+        let [heads, columns, .., sentinels, _, text] = self.slots.factory().description().sections();
+        let bytes = *[heads, columns, sentinels, text].get(usize::from(section)).ok_or(Refusal::Malformed)?;
+        reply.fill_from(bytes, offset);
+        Ok(())
     }
 
     #[inline(never)]

@@ -26,6 +26,7 @@ mod key;
 pub mod learn;
 mod log;
 mod pace;
+mod schema;
 mod scoring;
 mod session;
 mod transport;

@@ -27,7 +27,7 @@ impl Checkpoint {
         self.check()?;
         let &Export { precision, layout, unfolded } = export;
         ensure!(!unfolded || precision == Precision::F32, "only f32 can keep BatchNorm unfolded");
-        let (heads, plan) = (self.head_records()?, self.plan()?);
+        let (heads, plan) = (head_records(&self.heads, self.id_column.as_deref())?, self.plan()?);
         let features =
             plan.features().map(|feature| if precision == Precision::F32 { feature } else { bounded(feature) });
         let features = Vec::from_iter(features.map(|feature| feature.to_bytes()));
@@ -59,19 +59,19 @@ impl Checkpoint {
         };
         network.nodes.iter().map(lower).collect()
     }
+}
 
-    /// The heads as an image stores them. The last has no count, as it takes the outputs that are left.
-    fn head_records(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::from_iter((self.heads.len() > 1).then_some(Description::SEVERAL_HEADS));
-        for (number, NamedHead { target, head, outputs, labels, expected }) in (1..).zip(&self.heads) {
-            let id_column = self.id_column.iter().filter(|_| number == 1);
-            bytes = encode(&(head, expected, join([target].into_iter().chain(id_column))?, join(labels)?), bytes);
-            if number < self.heads.len() {
-                bytes = encode(outputs, bytes);
-            }
+/// The heads as an image stores them. The last has no count, as it takes the outputs that are left.
+pub(crate) fn head_records(heads: &[NamedHead], id_column: Option<&str>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::from_iter((heads.len() > 1).then_some(Description::SEVERAL_HEADS));
+    for (number, NamedHead { target, head, outputs, labels, expected }) in (1..).zip(heads) {
+        let columns = [target.as_str()].into_iter().chain(id_column.filter(|_| number == 1));
+        bytes = encode(&(head, expected, join(columns)?, join(labels)?), bytes);
+        if number < heads.len() {
+            bytes = encode(outputs, bytes);
         }
-        Ok(bytes)
     }
+    Ok(bytes)
 }
 
 /// An imported feature has no bounds, but its codes do. Stating those changes no code, and flags a value beyond them.
@@ -84,9 +84,10 @@ fn bounded(feature: Feature) -> Feature {
 }
 
 /// The bytes of a [`Names`](emberling::Names).
-fn join<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<Vec<u8>> {
+pub(crate) fn join(names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     for name in names {
+        let name = name.as_ref();
         ensure!(!name.contains('\0'), "the name {name:?} holds a zero byte, which an image cannot store");
         bytes.extend(name.bytes().chain([0]));
     }

@@ -25,6 +25,7 @@ mod limits;
 mod model;
 mod pairing;
 mod quantize;
+pub mod schema;
 mod worst_case;
 
 pub use calibration::{Calibration, Spread};

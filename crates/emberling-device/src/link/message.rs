@@ -69,6 +69,13 @@ pub enum Request {
         /// The first byte.
         offset: u32,
     },
+    /// Gives as many bytes as a reply holds of one section of the factory model, to which an update can be adapted.
+    Schema {
+        /// 0 for its heads, 1 for its columns, 2 for its sentinels, and 3 for the columns' names and levels.
+        section: u8,
+        /// The first byte.
+        offset: u32,
+    },
 }
 
 /// Where a model lies.

@@ -107,7 +107,7 @@ impl fmt::Display for Refusal {
             ),
             Self::Schema => f.write_str(
                 "the image has another schema (columns, levels or outputs) than the firmware was built for; \
-                 such a model needs new firmware",
+                 `emberling push` adapts a checkpoint to it, or says what differs",
             ),
             Self::Ram { needed, available } => {
                 write!(f, "the image needs {needed} bytes of RAM, and the firmware sets aside {available}")

@@ -27,6 +27,12 @@ impl<'a> Writer<'a> {
         self.length += self.free().iter_mut().zip(bytes).map(|(place, byte)| *place = byte).count();
     }
 
+    /// Appends as much of `bytes` from `offset` on as fits.
+    #[inline(never)]
+    pub fn fill_from(&mut self, bytes: &[u8], offset: u32) {
+        self.fill(bytes.get(offset as usize..).unwrap_or_default().iter().copied());
+    }
+
     /// How many bytes are written.
     pub fn written(&self) -> usize {
         self.length

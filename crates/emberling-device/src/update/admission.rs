@@ -34,11 +34,17 @@ pub(super) fn suits(image: &Image, factory: &Image, arena_bytes: usize) -> Resul
     if image.product().zip(factory.product()).is_some_and(|(image, device)| image != device) {
         return Err(Refusal::Product);
     }
-    if image.schema_hash() != factory.schema_hash() || image.outputs() != factory.outputs() {
+    if image.schema_hash() != factory.schema_hash() || outputs(image) != outputs(factory) {
         return Err(Refusal::Schema);
     }
     if image.ram_bytes() > arena_bytes {
         return Err(Refusal::Ram { needed: image.ram_bytes() as u32, available: arena_bytes as u32 });
     }
     Ok(())
+}
+
+/// Out of line, as each copy of the walk through the nodes costs flash.
+#[inline(never)]
+fn outputs(image: &Image) -> usize {
+    image.outputs()
 }

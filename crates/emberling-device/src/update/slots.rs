@@ -69,6 +69,10 @@ impl<'m, F: NorFlash> Slots<'m, F> {
         &self.serving
     }
 
+    pub fn factory(&self) -> &Image<'_> {
+        &self.factory
+    }
+
     pub fn slot(&self) -> Slot {
         self.slot
     }

@@ -52,7 +52,7 @@ impl<'a> Description<'a> {
     }
 
     /// The heads of a network with this many outputs. It ends early at a malformed one.
-    pub(super) fn named_heads(&self, outputs: usize) -> impl Iterator<Item = NamedHead<'a>> + use<'a> {
+    pub fn named_heads(&self, outputs: usize) -> impl Iterator<Item = NamedHead<'a>> + use<'a> {
         let several = self.heads.strip_prefix(&[Self::SEVERAL_HEADS]);
         let (mut reader, mut start) = (Reader(Some(several.unwrap_or(self.heads))), 0_usize);
         core::iter::from_fn(move || {

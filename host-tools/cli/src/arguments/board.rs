@@ -7,7 +7,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use emberling::Image;
 use emberling_deploy::{Device, Error, Port, ReadBack};
 use emberling_firmware::{Board, Options};
-use emberling_model::Model;
+use emberling_model::{ImageBytes, Model};
+use emberling_table::match_level;
 
 use super::model::PrecisionArgs;
 
@@ -38,10 +39,11 @@ impl From<Board> for BoardArgs {
 
 impl BoardArgs {
     /// A device that serves `image`, the export of `model` in the board's layout. A real board with another model is
-    /// refused, unless `model` was derived from it.
-    pub fn connect_to(&self, model: &Model, image: &Image) -> Result<Device> {
-        let mut device = self.connect_with(image, &Options::default())?;
-        ensure!(device.holds(image) || read_back(&mut device, model)?.is_some(), other_model(&device));
+    /// refused, unless `model` was derived from it. `image` becomes what the board serves, if `push` had to adapt it.
+    pub fn connect_to(&self, model: &Model, image: &mut ImageBytes) -> Result<Device> {
+        let mut device = self.connect_with(&image.image(), &Options::default())?;
+        adopt_pushed(&mut device, image)?;
+        ensure!(device.holds(&image.image()) || read_back(&mut device, model)?.is_some(), other_model(&device));
         Ok(device)
     }
 
@@ -86,6 +88,15 @@ impl DeviceArgs {
         let image = self.precision.image(&Model::load(model)?, board.layout())?;
         BoardArgs::from(board).connect_with(&image.image(), options)
     }
+}
+
+/// Replaces `image` with its form in the device's schema, if the device holds that, and says whether it did.
+pub fn adopt_pushed(device: &mut Device, image: &mut ImageBytes) -> Result<bool> {
+    if device.holds(&image.image()) {
+        return Ok(false);
+    }
+    let pushed = device.schema()?.express(image, match_level).ok().filter(|pushed| device.holds(&pushed.image()));
+    Ok(pushed.map(|pushed| *image = pushed).is_some())
 }
 
 /// A copy of the device's model, if `model` is the checkpoint that was derived from it.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use emberling::{Image, Value};
 use emberling_firmware::{Bench, Board, Count, Harness, NetworkInputs};
-use emberling_model::Model;
+use emberling_model::{ImageBytes, Model};
 use emberling_table::{Part, Records, Table};
 use serde::Serialize;
 
@@ -73,7 +73,7 @@ pub fn run(args: Args) -> Result<()> {
         return args.output.print(&report, &report);
     }
     if args.board.port.is_some() {
-        let timed = time(&model, &image.image(), &args.board, &table, rows)?;
+        let timed = time(&model, image, &args.board, &table, rows)?;
         return args.output.print(&timed, &timed);
     }
     let report = measure(&image.image(), args.board.board, &table, rows, args.elf.as_deref())?;
@@ -94,8 +94,10 @@ pub fn measure(image: &Image, board: Board, table: &Table, rows: usize, elf: Opt
     Ok(Report { board: emulated.name(), core: emulated.core(), precision: image.precision().name(), bench })
 }
 
-fn time(model: &Model, image: &Image, board: &BoardArgs, table: &Table, rows: usize) -> Result<Timed> {
-    let (records, mut device) = (records(image, table, rows)?, board.connect_to(model, image)?);
+fn time(model: &Model, mut bytes: ImageBytes, board: &BoardArgs, table: &Table, rows: usize) -> Result<Timed> {
+    let mut device = board.connect_to(model, &mut bytes)?;
+    let image = bytes.image();
+    let records = records(&image, table, rows)?;
     let clock_hertz = device.info().clock_hertz.context("this firmware has no clock; set `Config::clock` in it")?;
     let ticks: Result<Vec<_>, _> = records.iter().map(|record| device.time(record).map(u64::from)).collect();
     Ok(Timed {

@@ -55,11 +55,11 @@ struct Figure {
 
 pub fn run(args: Args) -> Result<()> {
     let model = args.model.load()?;
-    let bytes = args.model.precision.image(&model, args.board.board.layout())?;
-    let (image, plan) = (bytes.image(), bytes.image().plan());
+    let mut bytes = args.model.precision.image(&model, args.board.board.layout())?;
     let rows = args.data.map(|data| RowsArgs { data: DataArgs { data, dialect: args.dialect }, rows: args.rows });
     let table = rows.map(|rows| rows.read(&model, Part::Test)).transpose()?;
-    let mut device = args.board.connect_to(&model, &image)?;
+    let mut device = args.board.connect_to(&model, &mut bytes)?;
+    let (image, plan) = (bytes.image(), bytes.image().plan());
     if let Some((table, rows)) = &table {
         let records = Records::bind(table, &plan)?;
         device.score_all((0..*rows).map(|row| record(&records, row)))?;

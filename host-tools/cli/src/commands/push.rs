@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use emberling::Image;
 use emberling::operator::Operator;
-use emberling_deploy::{Error, SigningKey, is_ahead_of_clock, next_counter};
+use emberling_deploy::{Device, Error, SigningKey, is_ahead_of_clock, next_counter};
+use emberling_device::Refusal;
 use emberling_firmware::Options;
-use emberling_model::{Model, product_of};
+use emberling_model::{ImageBytes, Model, product_of};
+use emberling_table::match_level;
 use indicatif::{ProgressBar, ProgressFinish};
 use serde_json::json;
 
@@ -82,6 +84,7 @@ pub fn run(args: Args) -> Result<()> {
             named.zip(own).is_none_or(|(named, own)| named == own),
             "the board is of another product than --product names"
         );
+        update = adapted(&update, &mut device)?;
         update = update.for_product(named.or(own).unwrap_or_else(|| product_of(&update.image())))?;
         update = key.sign(&update, counter_to_sign(args.counter, device.info().counter)?);
     } else if !args.as_is {
@@ -96,6 +99,10 @@ pub fn run(args: Args) -> Result<()> {
     );
     let progress = ProgressBar::new(update.bytes().len() as u64).with_finish(ProgressFinish::AndClear);
     match device.push(update.bytes(), |sent| progress.set_position(sent as u64)) {
+        Err(refusal @ Error::Refused(Refusal::Schema)) => {
+            adapted(&update, &mut device)?;
+            bail!("{refusal}; for a signed image, add --resign. The board keeps its old model")
+        }
         Err(refusal @ Error::Refused(_)) => bail!("{refusal}. The board keeps its old model"),
         pushed => pushed.context("the update did not finish; the board holds the old model or the new one, whole")?,
     }
@@ -119,6 +126,16 @@ impl Args {
             SigningKey::load(path)?
         })
     }
+}
+
+/// `update` with the columns, level numbers and order of classes that the device's firmware was built for.
+fn adapted(update: &ImageBytes, device: &mut Device) -> Result<ImageBytes> {
+    device.schema()?.express(update, match_level).map_err(|differences| {
+        anyhow!(
+            "the model does not fit the board's schema: {differences}. Train it to fit (--ignore leaves a column out), or \
+             build new firmware around it. The board keeps its old model"
+        )
+    })
 }
 
 /// The counter for a new signature. A board never lowers its own, so one that leaps ahead of the clock would block later

@@ -47,7 +47,8 @@ fn requests() {
          0a = Reset
          0b = Learn
          0c 07 = PullLearned { offset: 7 }
-         0d 07 = PullCandidate { offset: 7 }",
+         0d 07 = PullCandidate { offset: 7 }
+         0e 03 07 = Schema { section: 3, offset: 7 }",
     );
     pin_all::<Value>(
         r#"00 = Missing

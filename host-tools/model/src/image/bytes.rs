@@ -89,7 +89,8 @@ impl ImageBytes {
             let source = image.source(index).ok_or(emberling::Error::MalformedImage)?;
             packer.push(source, node.activation(), Body::read(&node))?;
         }
-        packer.finish(product_of(&image))
+        // No image of version 1 was adapted to another schema.
+        packer.finish_in_schema(product_of(&image), (image.version() > 1).then(|| image.schema_hash()))
     }
 }
 

@@ -33,7 +33,7 @@ impl Body {
         Self::plain(operator, flags | Node::FLOAT_INPUT | Node::FLOAT_OUTPUT, sizes, constants)
     }
 
-    pub(super) fn read(node: &Node) -> Self {
+    pub(crate) fn read(node: &Node) -> Self {
         let plain = || Self::Plain(node.signature(), node.constants().to_vec());
         node.integer_layer().map_or_else(plain, |layer| Self::Integer(IntegerTensors::read(&layer)))
     }
@@ -144,7 +144,12 @@ impl Packer {
     }
 
     /// Plans the memory, fills in the fields that depend on the nodes, and checks the result as a device would.
-    pub fn finish(mut self, product: u32) -> Result<ImageBytes> {
+    pub fn finish(self, product: u32) -> Result<ImageBytes> {
+        self.finish_in_schema(product, None)
+    }
+
+    /// The same, for an image that may have been adapted to another `schema` and then states that one's hash.
+    pub(crate) fn finish_in_schema(mut self, product: u32, schema: Option<u32>) -> Result<ImageBytes> {
         limits::check_file(4 * self.words.len() as u64)?;
         let arena = Arena::plan(&self.extents, self.slots);
         let (ram_bytes, most) = (arena.bytes(), Image::MAX_RAM_BYTES);
@@ -158,8 +163,10 @@ impl Packer {
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.words);
         Field::RamBytes.write(bytes, ram_bytes as u32);
         let image = Image::trusted(bytes);
-        let (schema_hash, self_test) =
-            (schema_hash(&image), Scorer::new(&image, &mut vec![0; ram_bytes])?.self_test_digest()?);
+        let (schema_hash, self_test) = (
+            schema.unwrap_or_else(|| schema_hash(&image)),
+            Scorer::new(&image, &mut vec![0; ram_bytes])?.self_test_digest()?,
+        );
         Field::SchemaHash.write(bytes, schema_hash);
         Field::SelfTest.write(bytes, self_test);
         Field::Digest.write(bytes, CRC.checksum(&bytes[Field::Digest as usize + 4..]));

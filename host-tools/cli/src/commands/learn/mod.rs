@@ -12,7 +12,7 @@ use emberling_study::learn::Feedback;
 use emberling_table::{Part, Table};
 use indicatif::ProgressBar;
 
-use crate::arguments::board::BoardArgs;
+use crate::arguments::board::{BoardArgs, adopt_pushed};
 use crate::arguments::destination::Destination;
 use crate::arguments::model::ModelArgs;
 use crate::arguments::rows::RowsArgs;
@@ -55,6 +55,12 @@ pub fn run(args: Args) -> Result<()> {
     let test = args.test.as_ref().or(Some(&args.rows.data.data).filter(|path| path.is_dir() && has_test_files(path)));
     let dialect = args.rows.data.dialect_for(&model)?;
     let test = test.map(|path| Table::read(path, Part::Test, &dialect)).transpose()?;
+    // A real board may want its records in another form than the model's own. An emulated one is built further on.
+    let firmware = Options { learn: true, allow_pull: true, ..Options::default() };
+    let mut real = args.board.port.as_ref().map(|_| args.board.connect_with(&bytes.image(), &firmware)).transpose()?;
+    if let Some(device) = &mut real {
+        adopt_pushed(device, &mut bytes)?;
+    }
     let mut feedback = Feedback::read(&model, &bytes.image(), (&table, first), test.as_ref(), args.target.as_deref())?;
     feedback.notes.iter().for_each(note);
 
@@ -62,8 +68,7 @@ pub fn run(args: Args) -> Result<()> {
     if options.from_scratch && args.board.port.is_none() {
         bytes = feedback.forget_weights(&bytes.image())?;
     }
-    let firmware = Options { learn: true, allow_pull: true, ..Options::default() };
-    let mut device = args.board.connect_with(&bytes.image(), &firmware)?;
+    let mut device = real.map_or_else(|| args.board.connect_with(&bytes.image(), &firmware), Ok)?;
     let spinner = ProgressBar::new_spinner();
     let outcome = feedback.teach(&mut device, &bytes, &options, args.reset, |report| {
         spinner.set_message(format!("epoch {}, step {}", report.checks + 1, report.steps));

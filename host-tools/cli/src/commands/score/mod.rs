@@ -67,15 +67,15 @@ fn use_small_pages() {
 pub fn run(args: Args) -> Result<()> {
     use_small_pages();
     let (model, layout) = (args.model.load()?, args.board.as_ref().map_or(Layout::NATIVE, |on| on.board.layout()));
-    let (bytes, dialect) = (args.model.precision.image(&model, layout)?, args.data.dialect_for(&model)?);
-    let image = bytes.image();
-    let two_classes = matches!(image.head(), Head::Binary { .. });
+    let (mut bytes, dialect) = (args.model.precision.image(&model, layout)?, args.data.dialect_for(&model)?);
+    let two_classes = matches!(bytes.image().head(), Head::Binary { .. });
     ensure!(two_classes || args.threshold.is_none(), "--threshold needs a model with two classes, and this is not one");
 
     let stream = Stream::open(&args.data.data, Part::Test, &dialect)?;
-    let id = image.id_column().map(|name| stream.look_up(name)).transpose()?.flatten();
-    let device = args.board.as_ref().map(|board| board.connect_to(&model, &image)).transpose()?;
+    let device = args.board.as_ref().map(|board| board.connect_to(&model, &mut bytes)).transpose()?;
     drop(model);
+    let image = bytes.image();
+    let id = image.id_column().map(|name| stream.look_up(name)).transpose()?.flatten();
     let mut head = image.head();
     if device.as_ref().is_some_and(|device| device.info().has_learned) {
         note("The board has learned, so these are the answers of its own weights.");

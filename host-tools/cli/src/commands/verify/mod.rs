@@ -14,7 +14,7 @@ use emberling_table::{Part, Records, Table};
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 
-use crate::arguments::board::{BoardArgs, read_back};
+use crate::arguments::board::{BoardArgs, adopt_pushed, read_back};
 use crate::arguments::model::{ModelArgs, PrecisionArgs};
 use crate::arguments::rows::RowsArgs;
 use crate::output::Output;
@@ -86,10 +86,12 @@ pub fn compare(
     table: &Table,
     rows: usize,
 ) -> Result<Report> {
-    let shipped = precision.image(model, board.board.layout())?;
-    let records = Records::bind(table, &shipped.image().plan())?;
+    let mut shipped = precision.image(model, board.board.layout())?;
     let factory = factory.map(|other| precision.image(other, board.board.layout())).transpose()?;
     let mut device = board.connect_with(&factory.as_ref().unwrap_or(&shipped).image(), &Options::default())?;
+    // A checkpoint's outputs may stand in another order than the board's, so Burn then runs the image's own weights.
+    let pushed = adopt_pushed(&mut device, &mut shipped)?.then(|| Model::Image(shipped.clone()));
+    let (model, records) = (pushed.as_ref().unwrap_or(model), Records::bind(table, &shipped.image().plan())?);
 
     let (holds, has_learned) = (device.holds(&shipped.image()), device.info().has_learned);
     let read_back = if holds && !has_learned { None } else { read_back(&mut device, model)? };
