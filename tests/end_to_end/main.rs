@@ -24,6 +24,7 @@ mod mishaps;
 mod onnx;
 mod precision;
 mod report;
+mod retraining;
 mod scoring;
 mod training;
 mod tutorial;

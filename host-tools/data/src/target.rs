@@ -12,6 +12,8 @@ pub(crate) const MAX_CLASSES: usize = 1_000;
 /// Whole numbers with more distinct values than this are amounts, not the codes of classes.
 const MAX_NUMBERED_CLASSES: usize = 12;
 const MAX_STRAY_WORDS: usize = 3;
+/// Of two classes, one with such a name is the negative one.
+const NEGATIVE_WORDS: [&str; 9] = ["good", "healthy", "negative", "nominal", "none", "normal", "ok", "pass", "benign"];
 
 /// A table's target column.
 #[derive(Clone, Debug)]
@@ -77,6 +79,9 @@ impl Target {
             None if found == ColumnType::Number && !are_class_codes(&levels, rows) => Task::Regression,
             None => Task::Classes,
         });
+        if let Some(positive) = self.positive.as_ref().filter(|_| task != Task::Binary) {
+            return self.refuse(format!("--positive {positive} needs a task of two classes, and this is not one"));
+        }
         if task == Task::Regression {
             if !stated {
                 let hint = match levels.len() {
@@ -113,13 +118,24 @@ impl Target {
             ));
         }
         let words: Vec<String> = levels.iter().filter(|level| level.parse::<f64>().is_err()).cloned().collect();
-        let classes = self.classes.get_or_insert_with(|| ordered(levels, &counts)).clone();
+        let mut classes = self.classes.take().unwrap_or_else(|| ordered(levels, &counts));
         if task == Task::Binary && classes.len() != 2 {
             return self.refuse(format!("the task is binary, but there are {} classes", classes.len()));
         }
+        if let Some(positive) = &self.positive {
+            let Some(place) = match_level(&classes, positive) else {
+                return self.refuse(format!("--positive names {positive:?}, and the classes are {classes:?}"));
+            };
+            classes.swap(place, 1);
+        }
+        self.classes = Some(classes.clone());
         if !stated {
             notes.push(match task {
-                Task::Binary => format!("The task is two classes, and {:?} is the positive one.", classes[1]),
+                Task::Binary => format!(
+                    "The task is two classes, and {:?} is the positive one.{}",
+                    classes[1],
+                    if self.positive.is_some() { "" } else { " To change that, pass --positive." }
+                ),
                 _ if found == ColumnType::Number => {
                     format!(
                         "The task is {} classes. If {:?} is an amount, pass --task regression.",
@@ -174,16 +190,21 @@ fn are_class_codes(levels: &[String], rows: usize) -> bool {
     levels.iter().all(|level| level.parse().is_ok_and(small_and_whole))
 }
 
-/// Classes by number or by name. Of two, the positive one comes second: the yes, the higher number, or else the rarer.
+/// Classes by number or by name. Of two, the positive one comes second: the yes or the higher number; else the one
+/// that is not called normal; else one that is far rarer. Between classes of like size a few rows must not decide, or
+/// the next training would turn the answer over.
 fn ordered(levels: Vec<String>, counts: &[usize]) -> Vec<String> {
-    let pair = levels.len() == 2;
+    let is_pair = levels.len() == 2;
+    let is_lopsided = matches!(*counts, [a, b] if a.max(b) > 2 * a.min(b));
     let mut classes: Vec<_> = levels.into_iter().zip(counts).collect();
     let number = |name: &str| match_level(&["no", "yes"], name).map(|yes| yes as f64).or_else(|| name.parse().ok());
     if classes.iter().all(|(name, _)| number(name).is_some()) {
         classes.sort_by(|a, b| number(&a.0).unwrap_or_default().total_cmp(&number(&b.0).unwrap_or_default()));
     } else {
         classes.sort_by_cached_key(|(name, count)| {
-            (std::cmp::Reverse(if pair { **count } else { 0 }), name.to_lowercase())
+            let name = name.to_lowercase();
+            let is_negative = is_pair && NEGATIVE_WORDS.contains(&name.as_str());
+            (!is_negative, std::cmp::Reverse(if is_lopsided { **count } else { 0 }), name)
         });
     }
     classes.into_iter().map(|(name, _)| name).collect()

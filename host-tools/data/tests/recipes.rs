@@ -153,3 +153,19 @@ fn inputs_that_differ_only_in_letter_case_are_refused() {
         assert!(source.prepare(split.train, split.validation).unwrap_err().to_string().contains("rename one"));
     }
 }
+
+#[test]
+fn a_partly_stated_training_takes_the_defaults_for_the_rest() {
+    let read = |settings: &str| Recipe::parse("test", &format!("target.column = 'y'\n{settings}"));
+    let training = |settings: &str| read(settings).unwrap().training_for(5_000);
+    let (mut expected, whole) = (training(""), training("training = { rate = 0.1, epochs = 7 }"));
+    (expected.epochs, expected.balance) = (7, true);
+    assert_eq!(training("[training]\nepochs = 7\nbalance = true"), expected);
+    assert_eq!((whole.batch, whole.patience, whole.weight_decay), (None, None, 0.0));
+    assert_eq!(training("training.optimizer = 'sgd'").weight_decay, 0.0);
+    for (settings, key) in
+        [("training.epoch = 7", "epoch"), ("training.rate = -1", "rate"), ("training.batch = 'a'", "batch")]
+    {
+        assert!(read(settings).unwrap_err().to_string().contains(key), "{settings}");
+    }
+}

@@ -24,6 +24,9 @@ pub struct SourceArgs {
     /// The kind of answer [default: found from the target column]
     #[arg(long, requires = "target")]
     pub task: Option<TaskArg>,
+    /// Of two classes, the one to find: the one that `probability` and the alert pin are about
+    #[arg(long, value_name = "CLASS")]
+    pub positive: Option<String>,
     /// Columns to leave out, with the features that read them
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub ignore: Vec<String>,
@@ -119,6 +122,7 @@ impl SourceArgs {
         recipe.seed = self.seed.unwrap_or(recipe.seed);
         recipe.epochs = self.epochs.map(NonZeroUsize::get);
         recipe.inputs.ignore.extend_from_slice(&self.ignore);
+        recipe.target.positive.clone_from(&self.positive);
         recipe.target.task = self.task.map(Task::from).or(recipe.target.task);
         recipe.split.by = match (self.split, &self.time) {
             (Some(SplitArg::Auto), _) => SplitBy::Auto,

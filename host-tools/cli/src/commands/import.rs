@@ -154,7 +154,7 @@ impl Args {
             column: self.target.clone().unwrap_or(stated.column),
             task: self.task.map(Task::from).or(stated.task),
             classes: self.classes.clone().or(stated.classes),
-            threshold: stated.threshold,
+            ..stated
         }
     }
 

@@ -33,11 +33,11 @@ fn check_levels(key: &str, levels: Option<&[String]>, most: usize) -> Result<(),
 impl Recipe {
     /// A note for each key that is set but has no effect, once the task is known.
     pub(crate) fn idle_keys(&self) -> impl Iterator<Item = String> {
-        let (is_binary, training) = (self.target.task == Some(Task::Binary), self.training.as_ref());
-        let has_idle_momentum = training.is_some_and(|it| it.momentum > 0.0 && it.optimizer != Optimizer::Sgd);
+        let (is_binary, training) = (self.target.task == Some(Task::Binary), self.training_for(0));
+        let has_idle_momentum = training.momentum > 0.0 && training.optimizer != Optimizer::Sgd;
         [
             (!is_binary && self.target.threshold.is_some(), "target.threshold", "two classes"),
-            (!is_binary && training.is_some_and(|it| it.balance), "training.balance", "two classes"),
+            (!is_binary && training.balance, "training.balance", "two classes"),
             (!is_binary && self.retention.is_some(), "retention", "two classes"),
             (has_idle_momentum, "training.momentum", "the optimizer \"sgd\""),
             (self.split.tolerance > 0.0 && !matches!(self.split.by, SplitBy::Group(_)), "split.tolerance", "a group"),

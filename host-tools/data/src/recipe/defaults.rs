@@ -1,9 +1,28 @@
-//! The network and training settings of a recipe that states none.
+//! The network and training settings of a recipe that states none, or only some.
+
+use std::error::Error;
 
 use super::Recipe;
 use crate::settings::{Initializer, NetworkSettings, Optimizer, Schedule, TrainingSettings};
 
+/// A `[training]` with both of these is whole: a key that it leaves out is off, as it is in PyTorch.
+const WHOLE_TRAINING: [&str; 2] = ["rate", "epochs"];
+
 impl Recipe {
+    /// Reads a recipe's text, and sets a partly stated `[training]` aside until the number of rows is known.
+    pub(super) fn from_toml(text: &str) -> Result<Self, String> {
+        let mut keys: toml::Table = toml::from_str(text).map_err(|error| error.to_string())?;
+        let Some(toml::Value::Table(changes)) =
+            keys.remove("training").filter(|stated| WHOLE_TRAINING.iter().any(|key| stated.get(key).is_none()))
+        else {
+            return toml::from_str(text).map_err(|error| error.to_string());
+        };
+        let training = changed(default_training(0), &changes).map_err(|error| format!("in [training]: {error}"))?;
+        let recipe: Self = keys.try_into().map_err(|error| error.to_string())?;
+        Self { training: Some(training), ..recipe.clone() }.check()?;
+        Ok(Self { training_changes: changes, ..recipe })
+    }
+
     /// The recipe's network, or one that suits this many training rows.
     pub(crate) fn network_for(&self, rows: usize) -> NetworkSettings {
         self.network.clone().unwrap_or_else(|| NetworkSettings {
@@ -22,22 +41,37 @@ impl Recipe {
     /// The recipe's training settings, or those that suit this many training rows.
     pub fn training_for(&self, rows: usize) -> TrainingSettings {
         let training = self.training.clone().unwrap_or_else(|| {
-            let batch = Self::batch_for(rows);
-            // Small tables need many epochs to make enough steps; large ones have seen enough after a few.
-            let epochs = (30_000 * batch / rows.max(1)).clamp(12, 400);
-            TrainingSettings {
-                optimizer: Optimizer::AdamW,
-                rate: if rows < 2_000 { 2e-3 } else { 1e-3 },
-                momentum: 0.0,
-                weight_decay: 0.05,
-                batch: Some(batch),
-                epochs,
-                patience: Some((epochs / 8).max(6)),
-                target_accuracy: None,
-                schedule: Schedule::Plateau { patience: (epochs / 24).max(1) },
-                balance: false,
-            }
+            // The changes were tried when the recipe was read.
+            changed(default_training(rows), &self.training_changes).unwrap_or_else(|_| default_training(rows))
         });
         TrainingSettings { epochs: self.epochs.unwrap_or(training.epochs), ..training }
     }
+}
+
+fn default_training(rows: usize) -> TrainingSettings {
+    let batch = Recipe::batch_for(rows);
+    // Small tables need many epochs to make enough steps; large ones have seen enough after a few.
+    let epochs = (30_000 * batch / rows.max(1)).clamp(12, 400);
+    TrainingSettings {
+        optimizer: Optimizer::AdamW,
+        rate: if rows < 2_000 { 2e-3 } else { 1e-3 },
+        momentum: 0.0,
+        weight_decay: 0.05,
+        batch: Some(batch),
+        epochs,
+        patience: Some((epochs / 8).max(6)),
+        target_accuracy: None,
+        schedule: Schedule::Plateau { patience: (epochs / 24).max(1) },
+        balance: false,
+    }
+}
+
+fn changed(mut settings: TrainingSettings, changes: &toml::Table) -> Result<TrainingSettings, Box<dyn Error>> {
+    // The default decay suits only AdamW. As an L2 penalty it would crush the weights.
+    if changes.get("optimizer").is_some_and(|stated| stated.as_str() != Some("adamw")) {
+        settings.weight_decay = 0.0;
+    }
+    let mut keys = toml::Table::try_from(settings)?;
+    keys.extend(changes.clone());
+    Ok(keys.try_into()?)
 }

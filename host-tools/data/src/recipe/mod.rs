@@ -49,6 +49,9 @@ pub struct Recipe {
     pub network: Option<NetworkSettings>,
     /// How it is trained.
     pub training: Option<TrainingSettings>,
+    /// A `[training]` that lacks `rate` or `epochs`. Its keys change the default settings.
+    #[serde(skip)]
+    pub training_changes: toml::Table,
     /// Costs for the report's retention view.
     pub retention: Option<Retention>,
     /// Overrides `training.epochs`, whether that is stated or left to be decided.
@@ -85,8 +88,12 @@ pub struct Target {
     pub task: Option<Task>,
     /// The classes in order. Of two, the second is the positive one.
     pub classes: Option<Vec<String>>,
-    /// The positive class is predicted when the network's own sigmoid, before calibration, is above this.
+    /// The calibrated probability from which the positive class is predicted. If it is left out, the validation rows
+    /// choose it. With `training.balance` it is a value of the network's own sigmoid instead, by default 0.5.
     pub threshold: Option<f64>,
+    /// Makes this the second of two `classes`, whether those are stated or found.
+    #[serde(skip)]
+    pub positive: Option<String>,
 }
 
 /// The kind of answer.
@@ -223,6 +230,7 @@ impl Recipe {
             inputs: Inputs::default(),
             network: None,
             training: None,
+            training_changes: toml::Table::new(),
             retention: None,
             epochs: None,
             may_add_missing: true,
@@ -253,7 +261,7 @@ impl Recipe {
     /// Reads a recipe's text. `name` stands for it in errors.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         let refuse = |problem| Error::Recipe { name: name.to_owned(), problem };
-        let recipe: Self = toml::from_str(text).map_err(|error| refuse(error.to_string()))?;
+        let recipe = Self::from_toml(text).map_err(refuse)?;
         recipe.check().map_err(refuse)?;
         Ok(recipe)
     }
