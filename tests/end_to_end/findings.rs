@@ -113,3 +113,41 @@ fn concrete_raises_none_at_other_seeds() {
         assert_eq!(run.json()["findings"], json!([]), "seed {seed}");
     }
 }
+
+#[test]
+fn a_log_that_moves_on_has_drifted_and_is_not_overfit() {
+    // From the day and a reading, the value of `valve` and the target.
+    type Rule = fn(f64, f64) -> (f64, f64);
+    let logs: [(Rule, Option<&str>); 4] = [
+        (|day, a| if day > 400.0 && a > 0.0 { (1.0, a + 4.0) } else { (0.0, a) }, Some("\"valve\" is not 0")),
+        (|day, a| (day / 100.0 + (day * 2.3).sin() / 2.0, a + day / 100.0), Some("outside its training range")),
+        (|day, a| ((day * 2.3).sin(), if day > 480.0 { -a } else { a }), Some("no longer go with")),
+        (|day, a| ((day * 2.3).sin(), a + (day * 2.3).sin()), None),
+    ];
+    for (rule, cause) in logs {
+        let line = |day: u32| {
+            let (a, noise) = (f64::from(day * day).sin(), f64::from(day * day + 7 * day).cos() / 10.0);
+            let (valve, y) = rule(day.into(), a);
+            format!("{},{a:.3},{valve:.3},{:.3}\n", 1_700_000_000 + day * 86_400, y + noise)
+        };
+        let table = Generated::of(&("time,a,valve,y\n".to_owned() + &(0..600).map(line).collect::<String>()));
+        let summary = table.train("y", "split.by = { time = 'time' }\ntraining.epochs = 20");
+        let kinds = finding_kinds(&summary);
+        assert_eq!((kinds.contains(&"drift"), kinds.contains(&"overfit")), (cause.is_some(), false), "{summary}");
+        let findings = summary["findings"].as_array().unwrap();
+        let drift = findings.iter().find(|finding| finding["kind"] == "drift");
+        assert!(
+            drift.zip(cause).is_none_or(|(it, cause)| it["message"].as_str().unwrap().contains(cause)),
+            "{summary}"
+        );
+    }
+}
+
+#[test]
+fn a_good_sensor_is_not_called_a_copy() {
+    let train = |rule: fn(&[f64], f64) -> String| Generated::new(1_500, 2, rule).train("y", "training.epochs = 5");
+    let kinds = |summary: Value| finding_kinds(&summary).join(" ");
+    assert_eq!(kinds(train(|x, noise| (x[0] + 0.02 * noise > 0.3).to_string())), "dominant-input");
+    assert_eq!(kinds(train(|x, noise| format!("{:.4}", x[0] + 0.05 * noise))), "dominant-input");
+    assert_eq!(kinds(train(|x, _| format!("{:.2}", 32.0 + 18.0 * x[0]))), "target-leak");
+}

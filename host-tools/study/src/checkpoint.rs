@@ -7,7 +7,7 @@ use emberling_model::{Checkpoint, Graph, NamedHead, Origin, Provenance, product_
 use emberling_statistics::moments;
 
 use crate::quality::{check_rare_classes, record_quality};
-use crate::{Result, sample};
+use crate::{Result, sample, threshold};
 
 /// Rows beyond this many say nothing new about quantization.
 pub(crate) const QUALITY_ROWS: usize = 10_000;
@@ -25,7 +25,9 @@ pub fn make_checkpoint(source: &Source, prepared: &Prepared, network: Graph) -> 
 /// A checkpoint whose precisions are not measured yet.
 pub(crate) fn calibrated(source: &Source, prepared: &Prepared, network: Graph) -> Result<Checkpoint> {
     let outputs = network.evaluate(&prepared.validation.features);
-    let head = calibrate(prepared.head, &outputs, &prepared.validation.targets);
+    let truth = &prepared.validation.targets;
+    let head = calibrate(prepared.head, &outputs, truth);
+    let head = threshold::settle(head, source.recipe.target.threshold, prepared.training.balance, &outputs, truth);
     let mut recipe = prepared.recipe(source);
     recipe.data.path = None;
     let only = NamedHead {

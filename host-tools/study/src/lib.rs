@@ -31,9 +31,11 @@ mod quality;
 pub mod review;
 mod run;
 mod sample;
+mod threshold;
 
 pub use checkpoint::{expected, make_checkpoint};
 pub use derived::Pulled;
 pub use error::{Error, Result};
 pub use quality::image_outputs;
 pub use run::{Run, Start};
+pub use threshold::threshold_of;

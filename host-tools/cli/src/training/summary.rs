@@ -4,8 +4,8 @@ use std::fmt;
 
 use emberling::Precision;
 use emberling_data::metrics::Metrics;
-use emberling_study::Run;
 use emberling_study::findings::Finding;
+use emberling_study::{Run, threshold_of};
 use emberling_train::Stop;
 use serde::Serialize;
 
@@ -24,6 +24,7 @@ pub struct Summary {
     stopped_by: &'static str,
     train_seconds: f64,
     classes: Vec<String>,
+    threshold: Option<f64>,
     precision: Precision,
     test: Metrics,
     baseline: Metrics,
@@ -64,6 +65,7 @@ impl Summary {
             },
             train_seconds: trained.seconds,
             classes: checkpoint.labels().to_vec(),
+            threshold: threshold_of(checkpoint.head()),
             precision: run.precision,
             test: run.metrics.clone(),
             baseline: run.baseline.clone(),
@@ -81,12 +83,15 @@ impl fmt::Display for Summary {
         writeln!(f, "Trained {widths} ({parameters} parameters) on {} rows in {train_seconds:.1} s.", rows.train)?;
         writeln!(
             f,
-            "Kept epoch {best_epoch} of {epochs_run}, chosen on {} rows; stopped by {stopped_by}.\n",
+            "Kept epoch {best_epoch} of {epochs_run}, chosen on {} rows; stopped by {stopped_by}.",
             rows.validation
         )?;
+        if let (Some(threshold), [_, positive]) = (self.threshold, &self.classes[..]) {
+            writeln!(f, "It predicts {positive:?} from a probability of {threshold}.")?;
+        }
         writeln!(
             f,
-            "On {} test rows, in {}:\n{}\n",
+            "\nOn {} test rows, in {}:\n{}\n",
             rows.test,
             self.precision,
             self.test.display(Some(&self.baseline), &self.classes).to_string().trim_end()

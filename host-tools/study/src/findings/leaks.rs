@@ -12,6 +12,10 @@ const TOLERATED_RELATIVES: f64 = 0.05;
 /// The share of the target's variation that a column must leave unexplained to pass as an ordinary input.
 const UNEXPLAINED_CLASSES: f64 = 0.06;
 const UNEXPLAINED_NUMBERS: f64 = 0.01;
+/// A measurement of something else leaves more than this share of a number's variation unexplained.
+const UNEXPLAINED_BY_A_COPY: f64 = 0.001;
+/// A column with more values than this is a reading, not a code.
+const MOST_CODES: usize = 32;
 
 /// Raised when many `held_out` rows share a group with a `seen` row. `groups` has one entry for each row of the
 /// table, and `relation` says what the rows of a group share.
@@ -59,7 +63,7 @@ pub struct RawColumn {
     pub validation: Vec<f32>,
 }
 
-/// Raised when one of several columns all but decides the target.
+/// Raised when one of several columns all but decides the target. It is called a leak only if it looks like a copy.
 ///
 /// No model is fitted: if a column decides the target, rows that are neighbours in that column have the same target,
 /// whatever the shape of the relation.
@@ -68,13 +72,22 @@ pub fn target_leak(columns: &[RawColumn], train: &Targets, validation: &Targets)
         return None;
     }
     let target = Comparable::new(train, validation);
-    let leaks = columns.iter().filter(|column| target.is_decided_by(column));
-    let names: Vec<String> = leaks.map(|column| format!("{:?}", column.name)).collect();
+    let limit = if target.ranked { UNEXPLAINED_NUMBERS } else { UNEXPLAINED_CLASSES };
+    let deciding = columns.iter().filter(|column| target.is_decided_by(column, limit));
+    let (copies, readings): (Vec<_>, Vec<_>) = deciding.partition(|column| target.is_restated_by(column));
+    let named = if copies.is_empty() { &readings } else { &copies };
+    let names: Vec<String> = named.iter().map(|column| format!("{:?}", column.name)).collect();
     let subject = match &names[..] {
         [] => return None,
         [name] => format!("The column {name}"),
         _ => format!("Each of the columns {}", names.join(", ")),
     };
+    if copies.is_empty() {
+        let message = format!("{subject} all but decides the target, as a good sensor can.");
+        let remedy = "Nothing, if it is measured before the answer is known, though a simple rule may then do in place \
+                      of a network. If it is known only afterwards, leave it out with `--ignore`.";
+        return Some(Finding { kind: Kind::DominantInput, message, remedy });
+    }
     let message = format!(
         "{subject} gives the target almost exactly, all alone. It may be a copy of the target, or a result of it."
     );
@@ -116,12 +129,33 @@ impl Comparable {
         Self { train: comparable(&train), validation: comparable(&validation), ranked, by_chance, unavoidable }
     }
 
-    fn is_decided_by(&self, column: &RawColumn) -> bool {
+    /// Whether a column that decides the target looks like the target in other units or codes, and not like a reading,
+    /// which has noise and runs on from one class into the next.
+    fn is_restated_by(&self, column: &RawColumn) -> bool {
+        if self.ranked {
+            return self.is_decided_by(column, UNEXPLAINED_BY_A_COPY);
+        }
+        let mut rows: Vec<(f64, f32)> = self.train.iter().copied().zip(column.train.iter().copied()).collect();
+        rows.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        let classes = || rows.chunk_by(|a, b| a.0 == b.0);
+        let has_one_value = |class: &[(f64, f32)]| {
+            class.chunk_by(|a, b| a.1.to_bits() == b.1.to_bits()).any(|run| 20 * run.len() >= 19 * class.len())
+        };
+        let scatter = |rows: &[(f64, f32)]| {
+            let values = Vec::from_iter(rows.iter().map(|row| row.1).filter(|value| !value.is_nan()));
+            f64::from(emberling_statistics::moments(&values).1).powi(2) * values.len() as f64
+        };
+        HashSet::<_>::from_iter(column.train.iter().map(|value| value.to_bits())).len() <= MOST_CODES
+            || classes().any(|class| class.len() > MOST_CODES && has_one_value(class))
+            || classes().map(scatter).sum::<f64>() < 0.02 * scatter(&rows)
+    }
+
+    /// Whether it leaves less than the share `limit` of the target's variation unexplained.
+    fn is_decided_by(&self, column: &RawColumn, limit: f64) -> bool {
         let mut rows: Vec<(f32, f64)> = column.train.iter().copied().zip(self.train.iter().copied()).collect();
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
         let between_neighbours: f64 = rows.windows(2).map(|pair| distance(self.ranked, pair[0].1, pair[1].1)).sum();
         let excess = (between_neighbours - self.unavoidable).max(0.0);
-        let limit = if self.ranked { UNEXPLAINED_NUMBERS } else { UNEXPLAINED_CLASSES };
         if upper_bound(self.ranked, excess) >= limit * self.by_chance * rows.len() as f64 {
             return false;
         }

@@ -1,5 +1,6 @@
 //! Failures that raise no error, found by looking. `docs/findings.md` states each rule.
 
+mod drift;
 mod leaks;
 mod quality;
 mod quantization;
@@ -10,6 +11,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+pub use drift::{Miss, Shift, drift};
 pub use leaks::{RawColumn, leaky_neighbours, leaky_split, target_leak};
 pub use quality::{collapsed, independent_rows, no_better_than_baseline, overfit};
 pub use quantization::quantization;
@@ -23,8 +25,12 @@ pub enum Kind {
     WildTarget,
     /// One input gives the target away.
     TargetLeak,
+    /// One measurement all but decides the target.
+    DominantInput,
     /// Held-out rows have relatives among the training rows.
     LeakySplit,
+    /// The newest rows are not like those that trained.
+    Drift,
     /// The network's inputs are far from unit size.
     UnscaledInputs,
     /// Training does not settle.
@@ -45,7 +51,9 @@ impl Kind {
         match self {
             Self::WildTarget => "wild-target",
             Self::TargetLeak => "target-leak",
+            Self::DominantInput => "dominant-input",
             Self::LeakySplit => "leaky-split",
+            Self::Drift => "drift",
             Self::UnscaledInputs => "unscaled-inputs",
             Self::Unstable => "unstable",
             Self::Collapsed => "collapsed",

@@ -115,7 +115,7 @@ pub fn collapsed(head: Head, outputs: &[f32], truth: &Targets, classes: &[String
             let class = classes.get(first)?;
             let message = format!("All {} held-out rows are predicted to be {class:?}.", labels.len());
             let remedy = if matches!(truth, Targets::Binary(_)) {
-                "If the other class is rare, set `balance = true` in the recipe or score with `--threshold`. \
+                "If the other class is rare, lower `target.threshold` in the recipe, or leave it out. \
                  Otherwise lower `rate` or raise `epochs`."
             } else {
                 "Lower `rate` or `weight_decay`, or raise `epochs`. Merge classes that have very few rows."

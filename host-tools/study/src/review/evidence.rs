@@ -3,11 +3,12 @@
 use emberling::plan::Kind;
 use emberling::{Head, Value};
 use emberling_data::metrics::Metrics;
+use emberling_data::recipe::InputKind;
 use emberling_data::{Examples, Rows, Source, Targets};
 use emberling_table::Records;
 use emberling_train::Stop;
 
-use crate::findings::{self, Finding, RawColumn};
+use crate::findings::{self, Finding, Miss, RawColumn, Shift};
 use crate::{Run, sample};
 
 /// Enough to measure an accuracy to about half a point.
@@ -20,18 +21,29 @@ impl Run<'_> {
         let [train, validation] =
             [&*prepared.train, &*prepared.validation].map(|rows| sample::examples(rows, SAMPLED_ROWS));
         // The examples' targets are standardized, as the outputs are. Neither accuracy nor R² minds.
-        let head = if train.targets.labels().is_some() { prepared.head } else { Head::Raw };
+        let head = if train.targets.labels().is_some() { self.checkpoint.head() } else { Head::Raw };
         let measure =
             |rows: &Examples| Metrics::measure(head, &trained.network.evaluate(&rows.features), &rows.targets);
+        let (on_train, on_validation) = (measure(&train), measure(&validation));
+        let unit = if let Head::Regression { deviation, .. } = prepared.head { deviation.into() } else { 1.0 };
+        let drift = self.drift([
+            Miss::new(&on_train, train.rows(), unit),
+            Miss::new(&on_validation, validation.rows(), unit),
+            Miss::new(metrics, test.rows.len(), 1.0),
+        ]);
+        // Drift opens the same gap as overfitting, and less capacity would not close it.
+        let overfit = findings::overfit(&on_train, (&on_validation, validation.rows()), (metrics, test.rows.len()))
+            .filter(|_| drift.is_none());
         let found = [
             self.wild_target(),
             self.target_leak(),
             self.leaky_split(),
+            drift,
             findings::unscaled_inputs(&train, |input| self.input_name(input)),
             findings::unstable(&trained.history, trained.stop == Stop::Diverged),
-            findings::collapsed(prepared.head, outputs, &test.truth, source.classes()),
+            findings::collapsed(self.checkpoint.head(), outputs, &test.truth, source.classes()),
             findings::no_better_than_baseline(metrics, baseline, test.rows.len(), self.independent_rows()),
-            findings::overfit(&measure(&train), (&measure(&validation), validation.rows()), (metrics, test.rows.len())),
+            overfit,
             findings::quantization(&self.checkpoint, self.precision),
         ];
         found.into_iter().flatten().collect()
@@ -47,6 +59,34 @@ impl Run<'_> {
         let (groups, seen) = (&source.rule.relatives, &prepared.train_rows);
         findings::leaky_split(&groups.of_row, &groups.reasons.join("; "), seen, held_out)
             .or_else(|| findings::leaky_neighbours(source.rule.log.as_ref()?, seen, held_out))
+    }
+
+    fn drift(&self, misses: [Miss; 3]) -> Option<Finding> {
+        let Self { source, prepared, test, .. } = self;
+        if !source.rule.is_by_time() || test.rows.in_own_table() {
+            return None;
+        }
+        let (table, inputs) = (&source.table, &source.recipe.inputs);
+        let parts: [&Rows; 2] = [&prepared.train_rows, &test.rows];
+        let of_numbers = |name: &str| {
+            let values = table.numbers(table.find(name).ok()?).ok()?;
+            let [train, later] = parts.map(|rows| Vec::from_iter(rows.iter().map(|&row| values[row as usize])));
+            Some(Shift::of_numbers(name, &train, &later))
+        };
+        let of_levels = |name: &str| {
+            let codes = table.categories(table.find(name).ok()?).codes;
+            let [train, later] = parts.map(|rows| Vec::from_iter(rows.iter().map(|&row| codes[row as usize])));
+            Some(Shift::of_levels(name, &train, &later))
+        };
+        // The recipe's columns include those that the plan left out as constant. A clock always runs on.
+        let columns = inputs.columns.iter().flatten().enumerate().filter(|(at, _)| !inputs.clocks.contains(at));
+        let shifts = columns.filter_map(|(_, column)| match column.kind {
+            InputKind::Number => of_numbers(&column.name),
+            InputKind::Category => of_levels(&column.name),
+            _ => None,
+        });
+        let target = test.truth.labels().is_none().then(|| of_numbers(&source.recipe.target.column)).flatten();
+        findings::drift(shifts.chain(target).collect(), misses)
     }
 
     fn wild_target(&self) -> Option<Finding> {

@@ -11,7 +11,7 @@ use super::importance;
 use crate::baselines::Baseline;
 use crate::findings::Finding;
 use crate::fit::{Fitted, Trial};
-use crate::{Result, Run, sample};
+use crate::{Result, Run, sample, threshold_of};
 
 /// The linear model and the trees learn from no more than this many rows, times inputs, times outputs.
 const BASELINE_WORK: usize = 800_000;
@@ -78,12 +78,14 @@ fn baselines(run: &Run) -> Result<Vec<emberling_report::Baseline>> {
     let train = Train::new(sample::examples(all, rows));
     let validation = Validation::new(sample::examples(&run.prepared.validation, rows / 4));
     let caveat = (rows < all.rows()).then(|| format!("on only {rows} of the {} training rows", all.rows()));
-    // A positive weight adds its logarithm to the network's logits. The others get the same leaning by their threshold.
-    let head = match run.prepared.head {
-        Head::Binary { threshold, slope, offset } => {
-            Head::Binary { threshold: threshold - run.trained.positive_weight.ln(), slope, offset }
+    // Their outputs are log-odds, which get the network's threshold. A positive weight added its logarithm to that.
+    let on_log_odds = |threshold| Head::Binary { threshold, slope: 1.0, offset: 0.0 };
+    let head = match run.checkpoint.head() {
+        Head::Binary { threshold, .. } if run.prepared.training.balance => {
+            on_log_odds(threshold - run.trained.positive_weight.ln())
         }
-        other => other,
+        Head::Binary { threshold, slope, offset } => on_log_odds(slope * threshold + offset),
+        _ => run.prepared.head,
     };
     let fitted = [Baseline::Linear, Baseline::BoostedTrees].into_par_iter().map(|baseline| {
         let outputs = baseline.outputs(&train, &validation, &run.test.features, run.source.recipe.seed)?;
@@ -125,5 +127,6 @@ fn facts(run: &Run) -> Vec<(String, String)> {
         ("Epochs", format!("{}, {ending}; epoch {} was kept", trained.history.len(), trained.best_epoch)),
         ("Data digest", checkpoint.provenance.data_digest.clone()),
     ];
-    facts.map(|(name, value)| (name.to_owned(), value)).into()
+    let threshold = threshold_of(checkpoint.head()).map(|it| ("Threshold", format!("A probability of {it}")));
+    facts.into_iter().chain(threshold).map(|(name, value)| (name.to_owned(), value)).collect()
 }
