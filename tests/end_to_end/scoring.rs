@@ -233,3 +233,49 @@ fn a_regression_is_scored_in_the_target_s_units() {
     assert!(number(&result, "metrics.rmse") < 6.2);
     emberling!("score", model.checkpoint, "--data", model.data, "--threshold", "0.5").refused(&["two classes"]);
 }
+
+#[test]
+fn one_printed_threshold_on_the_probability_decides_and_finds_a_rare_class() {
+    let table = Generated::new(1_500, 3, |x, noise| (x[0] + 2.0 * noise > 1.9).to_string());
+    for (settings, stated) in [("", None), ("training.balance = true", None), ("target.threshold = 0.225", Some(0.225))]
+    {
+        let summary = table.train("y", &format!("{settings}\ntraining.epochs = 15"));
+        let threshold = number(&summary, "threshold");
+        assert!(stated.map_or(threshold < 0.5, |stated| stated == threshold), "{threshold}");
+        assert!(number(&summary, "test.recall") > 0.3, "{summary}");
+        let scores = parse(emberling!("score", table.out().join("model.ckpt"), "--data", table.path()).text());
+        for (prediction, probability) in column(&scores, "prediction").iter().zip(numbers(&scores, "probability")) {
+            assert_eq!(*prediction == "true", probability >= threshold, "{probability} against {threshold}");
+        }
+    }
+}
+
+#[test]
+fn each_class_and_each_head_can_have_a_column() {
+    let table = Generated::new(300, 2, |x, _| ["low", "mid", "top"][(1.5 * (x[0] + 1.0)) as usize].to_owned());
+    assert!(table.train("y", "training.epochs = 5")["threshold"].is_null());
+    let (path, data) = (table.out().join("model.ckpt"), table.path());
+    let scores = parse(emberling!("score", path, "--data", data, "--probabilities", "--logits").text());
+    assert_eq!(scores[0][..5], ["prediction", "probability", "probability_low", "probability_mid", "probability_top"]);
+    for row in &scores[1..] {
+        assert!((row[2..5].iter().map(|cell| cell.parse::<f64>().unwrap()).sum::<f64>() - 1.0).abs() < 1e-5);
+        assert_eq!(row[scores[0].iter().position(|name| *name == format!("probability_{}", row[0])).unwrap()], row[1]);
+    }
+
+    let named = |target: &str, head| NamedHead { target: target.into(), head, ..NamedHead::raw(1) };
+    let heads = vec![
+        named("heat", Head::Regression { mean: 50.0, deviation: 2.0 }),
+        named("jam", Head::Binary { threshold: 0.0, slope: 1.0, offset: 0.0 }),
+        named("wear", Head::Regression { mean: 0.0, deviation: -1.0 }),
+    ];
+    Checkpoint { heads, ..Checkpoint::load(&path).unwrap() }.save(&path).unwrap();
+    let several = emberling!("score", path, "--data", data);
+    assert_eq!(several.text(), emberling!("score", path, "--data", data, "--board", "sim").text());
+    let several = parse(several.text());
+    assert_eq!(several[0], ["prediction_heat", "prediction_jam", "probability_jam", "prediction_wear", "flags"]);
+    for (row, whole) in several.iter().zip(&scores).skip(1) {
+        let logit = |output: usize| whole[5 + output].parse::<f32>().unwrap();
+        let found = [0, 1, 3].map(|cell| row[cell].parse::<f32>().unwrap());
+        assert_eq!(found, [logit(0) * 2.0 + 50.0, f32::from(logit(1) > 0.0), -logit(2)]);
+    }
+}

@@ -1,5 +1,7 @@
 //! `emberling cv`.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use emberling_study::cv::{self, Rounds};
 use emberling_train::Backend;
@@ -7,6 +9,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::arguments::source::SourceArgs;
 use crate::output::{Output, note};
+use crate::training::progress::phase;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,18 +26,20 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let source = args.source.open()?;
+    let source = phase("Reading the table", || args.source.open())?;
     let Rounds { folds, seeds } = Rounds::suiting(&source);
     let rounds = Rounds { folds: args.folds.map_or(folds, usize::from), seeds: args.seeds.map_or(seeds, usize::from) };
-    let plan = cv::first_plan(&source, rounds)?;
+    let plan = phase("Fitting the features", || cv::first_plan(&source, rounds))?;
     source.notes.iter().chain(&plan.notes).for_each(note);
     let backend = Backend::select(args.source.backend)?;
     note(format_args!("Training on {backend}."));
 
     let bar = ProgressBar::new((rounds.folds * rounds.seeds) as u64)
-        .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} folds, {eta} left")?)
+        .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} folds in {elapsed}, {eta} left")?)
         .with_finish(ProgressFinish::AndClear);
-    bar.tick();
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_secs(1));
+    }
     let comparison = cv::compare(&source, &backend, rounds, &plan, &move || bar.inc(1))?;
     args.output.print(&comparison, &comparison)
 }

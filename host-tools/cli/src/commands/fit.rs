@@ -20,6 +20,7 @@ use crate::factory::{ProductArgs, stated_date};
 use crate::output::{Output, note};
 use crate::training::folder::RunFolder;
 use crate::training::interruption::Interruption;
+use crate::training::progress::phase;
 use crate::training::summary::Summary;
 
 #[derive(clap::Args)]
@@ -61,7 +62,7 @@ struct Found {
 pub fn run(args: Args) -> Result<()> {
     // A bad date must not come to light only after the search.
     stated_date()?;
-    let (source, board) = (args.source.open()?, args.board);
+    let (source, board) = (phase("Reading the table", || args.source.open())?, args.board);
     source.notes.iter().for_each(note);
     // The firmware needs the rest of the board.
     let half = |bytes: Option<usize>| bytes.map(|bytes| bytes as u64 / 2);
@@ -87,7 +88,7 @@ pub fn run(args: Args) -> Result<()> {
         anyhow::bail!("interrupted; the best model so far, {}, is in {}", chosen.describe(), path.display());
     }
     drop(progress);
-    let mut summary = Summary::new(run, &folder);
+    let mut summary = phase("Looking for findings", || Summary::new(run, &folder));
     summary.notes.push(format!(
         "`emberling fit` chose {} for {board}, and the test figures are its image's.",
         chosen.describe()
@@ -95,7 +96,7 @@ pub fn run(args: Args) -> Result<()> {
     folder.write(
         run,
         &summary,
-        review::search_report(&fitted, &summary.findings)?,
+        phase("Writing the report", || review::search_report(&fitted, &summary.findings))?,
         Some(ProductArgs::default().factory_image(image.clone())?.bytes()),
     )?;
     let path = folder.image();

@@ -13,7 +13,7 @@ use crate::arguments::source::SourceArgs;
 use crate::output::{Output, note};
 use crate::training::folder::RunFolder;
 use crate::training::interruption::Interruption;
-use crate::training::progress::EpochBar;
+use crate::training::progress::{EpochBar, phase};
 use crate::training::summary::Summary;
 
 /// The least time between two saves of the best weights so far, which outlive a kill or a power cut.
@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let source = args.source.open()?;
+    let source = phase("Reading the table", || args.source.open())?;
     let folder = RunFolder::create(args.out, &source.recipe.name)?;
     let summary = train(&source, &args.source, &folder)?;
     args.output.print(&summary, &summary)
@@ -39,16 +39,17 @@ pub fn run(args: Args) -> Result<()> {
 
 /// Trains `source` and writes the run's files.
 pub fn train(source: &Source, args: &SourceArgs, folder: &RunFolder) -> Result<Summary> {
-    let start = Start::new(source)?;
+    let start = phase("Fitting the features", || Start::new(source))?;
     start.prepared.notes(source).iter().for_each(note);
     let backend = Backend::select(args.backend)?.for_job(&start.job());
     note(format_args!("Training on {backend}."));
 
     let unfinished = folder.unfinished_checkpoint();
     let trained = train_saving_best(&start, &backend, &args.limit(start.job()), &unfinished)?;
-    let run = start.finish(trained)?;
-    let summary = Summary::new(&run, folder);
-    folder.write(&run, &summary, review::report(&run, &summary.findings)?, None).inspect_err(|_| {
+    let run = phase("Calibrating and measuring", || start.finish(trained))?;
+    let summary = phase("Looking for findings", || Summary::new(&run, folder));
+    let report = phase("Writing the report", || review::report(&run, &summary.findings))?;
+    folder.write(&run, &summary, report, None).inspect_err(|_| {
         if unfinished.exists() {
             note(format_args!("The weights that were saved during training are in {}.", unfinished.display()));
         }

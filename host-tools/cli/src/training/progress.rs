@@ -1,11 +1,25 @@
 //! The progress of training: a bar on a terminal, and a few lines in a log.
 
+use std::time::Duration;
+
 use emberling_data::Epoch;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::output::note;
 
 const LOGGED_LINES: usize = 10;
+
+const TICK: Duration = Duration::from_millis(120);
+
+/// Does `work`, whose length is not known, and meanwhile shows on a terminal what it is and how long it has taken.
+pub fn phase<T>(what: &'static str, work: impl FnOnce() -> T) -> T {
+    let style = ProgressStyle::with_template("{spinner} {msg} {elapsed}").unwrap_or(ProgressStyle::default_spinner());
+    let bar = ProgressBar::new_spinner().with_style(style).with_message(what).with_finish(ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(TICK);
+    }
+    work()
+}
 
 pub struct EpochBar {
     bar: ProgressBar,

@@ -7,6 +7,7 @@ use emberling_device::link::Answer;
 use emberling_table::Record;
 
 use super::Args;
+use super::answers::AnswerColumns;
 use super::flags::FlagNames;
 use super::rank::Rank;
 
@@ -49,9 +50,7 @@ enum Key<'a> {
 pub struct Format<'a> {
     key: Key<'a>,
     head: Head,
-    /// Each class as a finished cell.
-    labels: Vec<String>,
-    threshold: Option<f32>,
+    answers: Vec<AnswerColumns>,
     logits: usize,
     ranks: bool,
     flags: FlagNames<'a>,
@@ -65,18 +64,12 @@ impl<'a> Format<'a> {
             None if args.top.is_some() => Key::Line,
             None => Key::Order,
         };
-        let cell = |label| {
-            let mut cell = String::new();
-            push_text(&mut cell, label);
-            cell
-        };
         // Outputs with no stated meaning are the whole answer.
-        let logits = args.logits || (head == Head::Raw && image.outputs() > 1);
+        let logits = args.logits || image.heads().any(|named| named.head == Head::Raw && named.outputs.len() > 1);
         Self {
             key,
             head,
-            labels: image.labels().iter().map(cell).collect(),
-            threshold: args.threshold,
+            answers: AnswerColumns::of(image, head, args),
             logits: if logits { image.outputs() } else { 0 },
             ranks: args.top.is_some(),
             flags: FlagNames::new(&image.plan()),
@@ -93,22 +86,22 @@ impl<'a> Format<'a> {
                 line.push(',');
             }
         }
-        line.push_str("prediction,");
-        if self.has_probability() {
-            line.push_str("probability,");
+        for name in self.answer_names() {
+            push_text(&mut line, name);
+            line.push(',');
         }
         line.extend((0..self.logits).map(|index| format!("logit{index},")));
         line + "flags\n"
     }
 
-    fn has_probability(&self) -> bool {
-        matches!(self.head, Head::Binary { .. } | Head::Classes { .. })
+    fn answer_names(&self) -> impl Iterator<Item = &String> {
+        self.answers.iter().flat_map(|columns| &columns.names)
     }
 
     /// The line of a record without any value. It is needed only where a line is matched to its row by order.
     pub fn empty_line(&self) -> String {
         match self.key {
-            Key::Order => ",".repeat(1 + usize::from(self.has_probability()) + self.logits) + "empty\n",
+            Key::Order => ",".repeat(self.answer_names().count() + self.logits) + "empty\n",
             Key::Line | Key::Id { .. } => String::new(),
         }
     }
@@ -150,27 +143,11 @@ impl<'a> Format<'a> {
 
     /// Adds the cells of a score, and returns the number that `--top` goes by.
     fn push_score(&self, text: &mut String, answer: &Answer, logits: &[f32]) -> f32 {
-        let shown = match answer.class.zip(answer.probability) {
-            Some((class, probability)) => {
-                let class = self.threshold.map_or(class as usize, |threshold| usize::from(probability >= threshold));
-                match self.labels.get(class) {
-                    Some(label) => text.push_str(label),
-                    None => _ = write!(text, "{class}"),
-                }
-                text.push(',');
-                push_number(text, probability);
-                probability
-            }
-            None => {
-                // Of several raw outputs, the prediction is which is largest.
-                let largest = Head::Classes { slope: 1.0 }.class(logits).unwrap_or(0);
-                let value = answer.value.unwrap_or(logits[largest]);
-                if logits.len() > 1 {
-                    _ = write!(text, "{largest},")
-                } else {
-                    push_number(text, value)
-                }
-                value
+        let shown = match &self.answers[..] {
+            [only] => only.push(text, answer, logits),
+            several => {
+                let shown = several.iter().map(|columns| columns.push(text, &columns.answer(answer, logits), logits));
+                shown.reduce(|first, _| first).unwrap_or(f32::NAN)
             }
         };
         logits[..self.logits].iter().for_each(|&logit| push_number(text, logit));
@@ -179,13 +156,13 @@ impl<'a> Format<'a> {
 }
 
 /// Adds the shortest digits that read back as the same f32, and a comma.
-fn push_number(line: &mut String, number: f32) {
+pub fn push_number(line: &mut String, number: f32) {
     line.push_str(zmij::Buffer::new().format(number));
     line.push(',');
 }
 
 /// Adds a cell that a spreadsheet shows as it stands. One that would start a formula gets an apostrophe first.
-fn push_text(line: &mut String, text: &str) {
+pub fn push_text(line: &mut String, text: &str) {
     let is_negative_number = || text.starts_with('-') && text.parse().is_ok_and(f64::is_finite);
     let formula = text.trim_start().starts_with(['=', '+', '-', '@']) && !is_negative_number();
     // Some spreadsheets also split at semicolons and tabs, and what follows one could be a formula.

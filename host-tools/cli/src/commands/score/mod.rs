@@ -1,5 +1,6 @@
 //! `emberling score`: a prediction for each row, as CSV.
 
+mod answers;
 mod flags;
 mod lines;
 mod rank;
@@ -34,12 +35,15 @@ pub struct Args {
     data: DataArgs,
     #[command(flatten)]
     board: Option<BoardArgs>,
-    /// Write only the N rows of highest probability (for a regression, of highest prediction), highest first
+    /// Write only the N rows of highest probability (for a regression, of highest prediction; of several targets, the first's), highest first
     #[arg(long, value_name = "N")]
     top: Option<NonZeroUsize>,
-    /// Predict the second class when its calibrated probability is at least P [default: the recipe's threshold]
+    /// Predict the second class when its calibrated probability is at least P [default: the one that `train` printed]
     #[arg(long, value_name = "P", value_parser = probability)]
     threshold: Option<f32>,
+    /// Add the calibrated probability of each class, as probability_<class>
+    #[arg(long)]
+    probabilities: bool,
     /// Add the network's raw outputs
     #[arg(long)]
     logits: bool,
@@ -70,6 +74,12 @@ pub fn run(args: Args) -> Result<()> {
     let (mut bytes, dialect) = (args.model.precision.image(&model, layout)?, args.data.dialect_for(&model)?);
     let two_classes = matches!(bytes.image().head(), Head::Binary { .. });
     ensure!(two_classes || args.threshold.is_none(), "--threshold needs a model with two classes, and this is not one");
+    let has_classes =
+        bytes.image().heads().any(|named| matches!(named.head, Head::Binary { .. } | Head::Classes { .. }));
+    ensure!(
+        has_classes || !args.probabilities,
+        "--probabilities needs a model with classes, and this predicts numbers"
+    );
 
     let stream = Stream::open(&args.data.data, Part::Test, &dialect)?;
     let device = args.board.as_ref().map(|board| board.connect_to(&model, &mut bytes)).transpose()?;
