@@ -62,6 +62,37 @@ fn a_log_leaks_only_if_it_is_split_at_random() {
 }
 
 #[test]
+fn engines_that_are_learned_by_heart_are_memorized_groups() {
+    let line = |row: u32| {
+        let engine = row * 7 % 30;
+        format!("{engine},{:.3},{}\n", f64::from(row).sin(), engine * engine % 7 < 2)
+    };
+    let table = Generated::of(&("engine,a,y\n".to_owned() + &(0..600).map(line).collect::<String>()));
+    let train = |flag| {
+        emberling!(
+            "train",
+            table.path(),
+            "--target",
+            "y",
+            flag,
+            "engine",
+            "--epochs",
+            "5",
+            "--out",
+            table.out(),
+            "--json"
+        )
+        .json()
+    };
+    let known = train("--category");
+    assert!(finding_kinds(&known).contains(&"memorized-groups"), "{known}");
+    assert!(known["findings"].to_string().contains("ROC-AUC is 1.000 on known ones"), "{known}");
+    for flag in ["--group", "--keep"] {
+        assert!(!finding_kinds(&train(flag)).contains(&"memorized-groups"), "{flag}");
+    }
+}
+
+#[test]
 fn a_code_for_no_value_is_a_wild_target() {
     let table = Generated::new(400, 3, |x, noise| format!("{:.3}", if noise > 0.97 { -999.0 } else { x[0] + x[1] }));
     assert!(provoke("wild-target", &table, "y", "").contains("table.csv, line"));

@@ -253,6 +253,27 @@ fn awkward_columns_give_a_sound_model() {
 }
 
 #[test]
+fn levels_that_differ_only_in_case_and_the_level_na_are_scored_apart() {
+    let folder = TempDir::new().unwrap();
+    let line = |row: usize| {
+        format!(
+            "{},{},{}\n",
+            ["mW", "MW"][row % 2],
+            ["EU", "NA", "AS", "", "EU"][row % 5],
+            row % 2 == 1 && row % 5 == 1
+        )
+    };
+    let table = write(&folder, "units.csv", format!("unit,region,y\n{}", (0..300).map(line).collect::<String>()));
+    emberling!("train", table, "--target", "y", "--split", "random", "--out", folder.path()).text();
+    let rows = write(&folder, "new.csv", "unit,region\nMW,NA\nmW,NA\nMW,\nMW,eu\n".to_owned());
+    let scores = emberling!("score", folder.path().join("model.ckpt"), "--data", rows).text().to_owned();
+    assert_eq!(
+        Vec::from_iter(scores.lines().skip(1).map(|line| line.starts_with("true"))),
+        [true, false, false, false]
+    );
+}
+
+#[test]
 fn levels_of_one_value_stay_apart() {
     let folder = TempDir::new().unwrap();
     let line = |row: usize| format!("{},{},{}\n", ["$5", "£5", "free"][row % 3], row * 37 % 101, row % 3 == 1);

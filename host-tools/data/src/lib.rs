@@ -29,12 +29,14 @@
 //! # }
 //! ```
 
+mod doubts;
 mod error;
 mod examples;
 pub mod features;
 mod history;
 pub mod metrics;
 mod prepared;
+mod probe;
 pub mod recipe;
 mod rounding;
 mod sentinels;
@@ -43,10 +45,12 @@ mod source;
 mod split;
 mod target;
 
+pub use doubts::Doubt;
 pub use error::{Error, Result};
 pub use examples::{Examples, Targets, Test, Train, Validation};
 pub use history::Epoch;
 pub use prepared::{HeldOut, Prepared};
+pub use probe::Score;
 pub use recipe::Recipe;
 pub use source::Source;
 pub use split::{Groups, Log, Rows, Split, SplitRule};

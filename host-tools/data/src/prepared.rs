@@ -115,6 +115,7 @@ impl Prepared {
     /// The source's recipe with every decision written out, so that it gives this run again.
     pub fn recipe(&self, source: &Source) -> Recipe {
         let mut recipe = source.recipe.clone();
+        recipe.split.by = source.rule.chosen.clone();
         recipe.inputs.features = Some(self.plan.expressions.clone());
         recipe.network = Some(self.network.clone());
         recipe.training = Some(self.training.clone());

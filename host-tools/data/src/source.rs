@@ -3,7 +3,7 @@
 use emberling_table::datasets::{self, Dataset};
 use emberling_table::{Part, Table};
 
-use crate::recipe::{Recipe, Roles, roles};
+use crate::recipe::{LevelSearch, Recipe, Roles, roles};
 use crate::sentinels::Sentinel;
 use crate::{Error, Labelled, Result, Rows, SplitRule};
 
@@ -27,7 +27,6 @@ pub struct Source {
 impl Source {
     /// Reads the table that `recipe` names.
     pub fn open(mut recipe: Recipe) -> Result<Self> {
-        let may_add_missing = std::mem::take(&mut recipe.may_add_missing);
         let refuse = |problem: String| Error::Recipe { name: recipe.name.clone(), problem };
         let dataset = recipe.data.dataset.as_deref().map(str::parse::<Dataset>).transpose();
         let path = match (&recipe.data.path, dataset.map_err(|error| refuse(error.to_string()))?) {
@@ -38,11 +37,12 @@ impl Source {
         let mut sentinels = Vec::new();
         let table = Table::read_with_missing(&path, Part::Train, &recipe.data.dialect, |table| {
             sentinels = Sentinel::find(table, &recipe)?;
-            let added = sentinels.iter().filter(|_| may_add_missing);
+            let added = sentinels.iter().filter(|sentinel| sentinel.is_missing);
             added.map(|sentinel| sentinel.spelling(table)).collect()
         })?;
         recipe.data.dialect = table.dialect().clone();
-        let notes: Vec<String> = sentinels.iter().map(|sentinel| sentinel.describe(&table, may_add_missing)).collect();
+        let notes: Vec<String> = sentinels.iter().map(|sentinel| sentinel.describe(&table)).collect();
+        sentinels.iter().for_each(|sentinel| sentinel.record(&table, &mut recipe));
         let test_table = path.is_dir().then(|| Table::read(&path, Part::Test, &recipe.data.dialect)).transpose()?;
         // Standard input is no place that the written recipe could come back to.
         recipe.data.path = (path.as_os_str() != "-").then(|| std::path::absolute(&path).unwrap_or(path));
@@ -55,23 +55,40 @@ impl Source {
     pub fn new(mut recipe: Recipe, table: Table, test_table: Option<Table>) -> Result<Self> {
         recipe.check().map_err(|problem| Error::Recipe { name: recipe.name.clone(), problem })?;
         let mut notes = Vec::new();
+        recipe.target.part_spellings(&table, &mut notes)?;
         recipe.target.decide(&table, &mut notes)?;
         let labelled = recipe.target.read(&table)?;
         let test_table =
             test_table.map(|table| recipe.target.read(&table).map(|labelled| (table, labelled))).transpose()?;
 
         notes.extend(recipe.idle_keys());
-        let Roles { inputs, features, ids, notes: left_out } = roles(&table, &recipe)?;
+        let is_open = recipe.inputs.columns.is_none() && recipe.inputs.features.is_none();
+        let Roles { inputs, features, ids, kept, notes: left_out } = roles(&table, &recipe)?;
+        recipe.inputs.keep = kept.iter().map(|&column| table.names()[column].clone()).collect();
+        recipe.inputs.category.clear();
         notes.extend(left_out);
         let columns = inputs.iter().map(|input| table.find(&input.name)).collect::<std::result::Result<Vec<_>, _>>()?;
         (recipe.inputs.columns, recipe.inputs.features) = (Some(inputs), features);
         recipe.data.id = recipe.data.id.or_else(|| ids.first().map(|&id| table.names()[id].clone()));
 
         let rule = SplitRule::decide(&recipe, &table, &labelled, &columns, &ids, &mut notes)?;
-        let is_clock = |&input: &usize| rule.clocks.contains(&table.names()[columns[input]]);
+        let is_clock =
+            |&input: &usize| rule.clocks.contains(&table.names()[columns[input]]) && !kept.contains(&columns[input]);
         let clocks: Vec<usize> = (0..columns.len()).filter(is_clock).collect();
         recipe.inputs.clocks = if clocks.len() < columns.len() { clocks } else { Vec::new() };
-        Ok(Self { recipe, table, labelled, test_table, rule, notes })
+        let mut source = Self { recipe, table, labelled, test_table, rule, notes };
+        // What is found here does not change the split, so the test rows need have no say. A split that fails does so
+        // again for the caller.
+        if is_open && let Ok(split) = source.split(source.recipe.seed) {
+            let search = LevelSearch::new(&source.table, &source.labelled.targets, &split.train);
+            let inputs = &mut source.recipe.inputs;
+            for (at, input) in
+                inputs.columns.iter_mut().flatten().enumerate().filter(|(at, _)| !inputs.clocks.contains(at))
+            {
+                search.refine(input, kept.contains(&columns[at]), &mut source.notes)?;
+            }
+        }
+        Ok(source)
     }
 
     /// The names of the classes. A regression has none.

@@ -37,7 +37,7 @@ impl Target {
         if matches!(found, ColumnType::Date | ColumnType::Bytes) {
             return self.refuse("it must hold numbers or classes, not dates or bytes");
         }
-        let Categories { levels, codes } = table.categories(column);
+        let Categories { levels, codes } = table.categories_among(column, self.classes.as_deref().unwrap_or_default());
         let mut counts = vec![0; levels.len()];
         codes.iter().filter(|&&code| code != Categories::MISSING).for_each(|&code| counts[code as usize] += 1);
         let rows: usize = counts.iter().sum();
@@ -163,7 +163,7 @@ impl Target {
             let values = table.numbers(column)?.into_owned();
             return Ok(Labelled { rows: present(&|row| !values[row].is_nan()), targets: Targets::Numbers(values) });
         };
-        let Categories { levels, codes } = table.categories(column);
+        let Categories { levels, codes } = table.categories_among(column, classes);
         let class_of: Vec<_> = levels.iter().map(String::as_str).map(level_matcher(classes)).collect();
         let mut labels = vec![0; codes.len()];
         for (row, &code) in codes.iter().enumerate().filter(|&(_, &code)| code != Categories::MISSING) {

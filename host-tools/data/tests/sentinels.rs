@@ -57,6 +57,38 @@ fn the_written_recipe_can_say_that_it_is_real() {
 }
 
 #[test]
+fn any_far_number_that_repeats_is_missing_and_is_flagged() {
+    let reading = |odd: &'static str| {
+        move |row: usize| if row % 70 == 7 { odd.to_owned() } else { (500 + row * 37 % 900).to_string() }
+    };
+    for odd in ["-200", "8888", "6553.5"] {
+        let [source, _] = open([&reading(odd), &plain, &plain], |_| ()).unwrap();
+        assert_eq!(source.recipe.data.dialect.missing, [odd]);
+        let split = source.split(0).unwrap();
+        assert_eq!(source.prepare(split.train, split.validation).unwrap().plan.names, ["a", "missing(a)", "b"]);
+    }
+    // A target's rows would be lost, and a far one may be what matters most.
+    assert_eq!(open([&plain, &plain, &reading("8888")], |_| ()).unwrap()[0].labelled.rows.len(), ROWS);
+}
+
+#[test]
+fn a_written_recipe_finds_a_sentinel_that_its_first_rows_lacked_unless_the_column_is_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("t.csv");
+    let write = |odd| {
+        let rows = (0..ROWS).map(|row| format!("{},{}\n", pressure(odd, 30)(row), plain(row)));
+        std::fs::write(&path, "a,y\n".to_owned() + &rows.collect::<String>()).unwrap();
+    };
+    write("1010");
+    let written = Source::open(Recipe::for_table(&path, "y")).unwrap().recipe.to_toml(&[]).unwrap();
+    let mut recipe = Recipe::parse("written", &written).unwrap();
+    write("-9999");
+    assert_eq!(gaps(&Source::open(recipe.clone()).unwrap(), 0), ROWS / 30);
+    recipe.inputs.keep.push("a".to_owned());
+    assert_eq!(gaps(&Source::open(recipe).unwrap(), 0), 0);
+}
+
+#[test]
 fn real_values_stay() {
     let columns: [&dyn Fn(usize) -> String; 7] = [
         &pressure("0", 8),

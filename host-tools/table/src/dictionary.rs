@@ -21,6 +21,15 @@ pub struct Categories {
 impl Categories {
     /// The code of a missing value.
     pub const MISSING: u32 = u32::MAX;
+
+    /// How many of `rows` have each level.
+    pub fn counts(&self, rows: &[u32]) -> Vec<usize> {
+        let mut counts = vec![0; self.levels.len()];
+        for code in rows.iter().map(|&row| self.codes[row as usize]).filter(|&code| code != Self::MISSING) {
+            counts[code as usize] += 1;
+        }
+        counts
+    }
 }
 
 /// Distinct spellings in one buffer, and for each row the index of its own.

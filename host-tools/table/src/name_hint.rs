@@ -4,7 +4,7 @@
 const SUBJECTS: [&str; 10] =
     ["account", "client", "customer", "device", "machine", "participant", "patient", "person", "subject", "user"];
 const ID_WORDS: [&str; 7] = ["id", "uid", "uuid", "guid", "identifier", "serial", "key"];
-const ID_NAMES: [&str; 7] = ["index", "row", "row num", "unnamed 0", "subject", "patient", "participant"];
+const ID_NAMES: [&str; 7] = ["index", "row", "row num", "rownames", "subject", "patient", "participant"];
 const KIND_WORDS: [&str; 8] = ["class", "category", "type", "kind", "status", "level", "mode", "label"];
 const CLOCK_WORDS: [&str; 8] = ["timestamp", "ts", "date", "datetime", "uptime", "millis", "micros", "ticks"];
 /// These name a clock by themselves or with a unit, and beside any other word perhaps a duration.
@@ -40,7 +40,9 @@ impl NameHint {
         let words: Vec<&str> = spaced.split_whitespace().collect();
         let is_numbered = |thing: &str| SUBJECTS.contains(&thing) || ["order", "row", "serial"].contains(&thing);
         let says_id = match words[..] {
-            ["id", ..] => true,
+            // A current: `Id_mA`, `Id (A)`.
+            ["id", "a"] | ["id", "m" | "u" | "n", "a"] | ["id", "ma" | "ua"] => false,
+            ["id", ..] | ["unnamed", "0", ..] | ["index", "level", _] => true,
             [.., last] if ID_WORDS.contains(&last) => true,
             [thing, "number" | "no" | "nr"] if is_numbered(thing) => true,
             [only] if only.strip_suffix("id").is_some_and(is_numbered) => true,

@@ -13,6 +13,7 @@ pub(crate) enum Reading {
     Number(Decimal),
     Date(DateOrder),
     YesNo,
+    Hex,
 }
 
 impl Reading {
@@ -27,6 +28,7 @@ impl Reading {
             (Self::Number(decimal), Cell::Text(text)) => number::parse(text, decimal),
             (Self::Date(order), Cell::Text(_) | Cell::Number(_)) => date::parse(&cell.text(), order),
             (Self::YesNo, Cell::Text(text)) => level::match_truth(&["no", "yes"], text).map(|level| level as f64),
+            (Self::Hex, Cell::Text(text)) => number::parse_hex(text),
             _ => None,
         };
         match value {
@@ -50,6 +52,7 @@ impl Reading {
                 "is not a date such as 2024-12-31; correct it, or name it with --missing if it means no value"
             }
             Self::YesNo => "is neither yes nor no",
+            Self::Hex => "is not hexadecimal, as the rest of its column is",
         }
     }
 

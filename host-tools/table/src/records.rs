@@ -79,6 +79,7 @@ pub(crate) fn wrong_width(file: &str, width: usize, column: &Column) -> Error {
 /// [`match_level`](crate::match_level) over one column's levels, prepared for many look-ups.
 pub(crate) struct Levels {
     spellings: Vec<String>,
+    exact: HashMap<String, usize>,
     keys: HashMap<String, usize>,
     measures: Option<Kind>,
 }
@@ -105,7 +106,7 @@ impl Levels {
         } else {
             all(Reading::Date(DateOrder::DayFirst)).then_some(Kind::Date)
         };
-        Self { spellings, keys, measures }
+        Self { exact: spellings.iter().cloned().zip(0..).collect(), spellings, keys, measures }
     }
 
     /// Whether the levels are all numbers or all dates, as [`Table::categories`] spells them.
@@ -118,12 +119,16 @@ impl Levels {
     /// A number or a date is matched by its value, which the `reading` of its column as that kind gives. That the
     /// reading is in doubt matters only if all levels are of that kind.
     pub fn find(&self, cell: Cell, reading: impl FnOnce(Kind) -> Result<Reading>) -> Result<Option<u16>> {
-        // Two levels can have one value, as "$5" and "£5" do.
-        if let (None, Cell::Text(text)) = (self.measures, cell)
-            && let Some(&index) = self.keys.get(&*level::key(text))
-            && self.spellings[index].eq_ignore_ascii_case(text)
-        {
-            return Ok(Some(index as u16));
+        // Two levels can differ only in letter case, as "mW" and "MW" do, or have one value, as "$5" and "£5" do.
+        if let (None, Cell::Text(text)) = (self.measures, cell) {
+            let but_for_case =
+                || self.keys.get(&*level::key(text)).filter(|&&at| self.spellings[at].eq_ignore_ascii_case(text));
+            if let Some(&index) = self.exact.get(text).or_else(but_for_case) {
+                return Ok(Some(index as u16));
+            }
+        }
+        if cell.is_missing(&[]) {
+            return Ok(None);
         }
         let number = |decimal| spelled(cell, Reading::Number(decimal));
         let value = match reading(self.measures.unwrap_or(Kind::Number)) {
@@ -145,6 +150,6 @@ fn spelled(cell: Cell, reading: Reading) -> Option<String> {
     {
         (Reading::Date(_), days) => Some(date::spell(days.into())),
         (Reading::Number(_), number) => Some((number + 0.0).to_string()),
-        (Reading::YesNo, _) => None,
+        (Reading::YesNo | Reading::Hex, _) => None,
     }
 }

@@ -85,6 +85,7 @@ impl Stream {
                 (Some(Kind::Bytes), width) => return Err(wrong_width(file, width.unwrap_or(0), &column)),
                 (Some(Kind::Date), _) => self.start.known_order(at, dialect).map(Reading::Date),
                 _ if tally.is_yes_no() => Some(Reading::YesNo),
+                _ if tally.is_hex() => Some(Reading::Hex),
                 _ => self.start.known_decimal(at, dialect).map(Reading::Number),
             };
             Ok(Input { at, kind: column.kind, measures, known, levels })
@@ -126,7 +127,8 @@ impl Stream {
 
     fn level(&self, input: &Input, levels: &Levels, cell: Cell) -> Result<Value<'static>> {
         let missing = &self.source.dialect().missing;
-        if cell.is_missing(missing) {
+        // `NA` may be one of the levels.
+        if cell.is_missing(missing) && !cell.may_be_initials(missing) {
             return Ok(Value::Missing);
         }
         let found = levels.find(cell, |_| input.known.map_or_else(|| self.settle(input, cell), Ok))?;

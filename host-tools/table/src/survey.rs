@@ -51,6 +51,9 @@ pub(crate) struct Tally {
     pub numbers: Evidence,
     pub dates: Evidence,
     pub truths: u64,
+    /// Cells of two capitals.
+    initials: u64,
+    hex: u64,
     /// Whether there is NaN, infinity, or digits that may be a code or a time, such as 007, 10:30 or 1700000000.5.
     has_inexact: bool,
     has_fractions: bool,
@@ -95,6 +98,8 @@ impl Tally {
                 if number.is_none() || (text.len() == 8 && number::is_digits(text)) {
                     self.dates.add(ORDERS.map(|order| date::parse(text, order)), line, text);
                     self.truths += u64::from(level::truth(text).is_some());
+                    self.hex += u64::from(number::parse_hex(text).is_some());
+                    self.initials += u64::from(cell.may_be_initials(&[]));
                 }
                 if is_time || (number.is_some() && matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..])) {
                     self.has_inexact = true;
@@ -109,6 +114,15 @@ impl Tally {
     /// Whether f32 can stand in for the cells. Among whole numbers, "None" or a dash may yet be wanted as a category.
     pub fn fits_f32(&self) -> bool {
         !self.has_inexact && (self.has_fractions || !self.has_placeholders)
+    }
+
+    /// Whether the column is written in pairs of capitals, but for a few longer ones such as `EMEA`.
+    pub fn are_initials(&self) -> bool {
+        2 * self.initials > self.present && self.truths == 0
+    }
+
+    pub fn is_hex(&self) -> bool {
+        self.hex > 0 && self.hex == self.present
     }
 
     pub fn is_yes_no(&self) -> bool {
@@ -190,6 +204,8 @@ impl Survey {
     pub fn numbers(&self, column: usize, source: &Source) -> Result<Reading> {
         if self.columns[column].is_yes_no() {
             Ok(Reading::YesNo)
+        } else if self.columns[column].is_hex() {
+            Ok(Reading::Hex)
         } else {
             self.decimal(column, source).map(Reading::Number)
         }

@@ -30,6 +30,12 @@ pub struct SourceArgs {
     /// Columns to leave out, with the features that read them
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub ignore: Vec<String>,
+    /// Columns to use as inputs, even if they look like an ID, a clock or codes, or seem to hold a sentinel
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub keep: Vec<String>,
+    /// Columns to use as categories, even if they hold numbers
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub category: Vec<String>,
     /// Keep rows that agree on these columns on one side of the split
     #[arg(long, value_name = "A,B", value_delimiter = ',', group = "splitting")]
     pub group: Vec<String>,
@@ -121,7 +127,11 @@ impl SourceArgs {
         recipe.data.dialect = self.dialect.dialect().or(&recipe.data.dialect);
         recipe.seed = self.seed.unwrap_or(recipe.seed);
         recipe.epochs = self.epochs.map(NonZeroUsize::get);
+        recipe.inputs.ignore.retain(|name| !self.keep.contains(name) && !self.category.contains(name));
+        recipe.inputs.keep.retain(|name| !self.ignore.contains(name));
         recipe.inputs.ignore.extend_from_slice(&self.ignore);
+        recipe.inputs.keep.extend_from_slice(&self.keep);
+        recipe.inputs.category.clone_from(&self.category);
         recipe.target.positive.clone_from(&self.positive);
         recipe.target.task = self.task.map(Task::from).or(recipe.target.task);
         recipe.split.by = match (self.split, &self.time) {

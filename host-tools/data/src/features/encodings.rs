@@ -1,7 +1,8 @@
 //! The features that a column gets when the recipe lists none.
 
-use super::expression::quote;
+use super::expression::{quote, without_columns};
 use super::profile::{Content, Profile, quantile};
+use crate::recipe::Inputs;
 
 /// From this share of missing training rows, being missing is a feature of its own.
 const TELLING_MISSING_SHARE: f64 = 0.02;
@@ -15,15 +16,26 @@ const MAX_PIECE_COLUMNS: usize = 12;
 const MIN_PIECE_VALUES: usize = 32;
 const PIECE_EDGES: [f64; 3] = [0.15, 0.5, 0.85];
 
-/// Of the `clocks`, only the cycles are features.
-pub(super) fn default_features(profiles: &[Profile], clocks: &[usize]) -> Vec<String> {
+/// The recipe's features, or else those of each column. Of the clocks, only the cycles are features.
+pub(super) fn features(profiles: &[Profile], inputs: &Inputs) -> Vec<String> {
     let in_pieces = profiles.iter().filter(|profile| is_fine(profile)).count() <= MAX_PIECE_COLUMNS;
-    let features = |(column, profile): (usize, &Profile)| match &profile.content {
-        Content::Numbers { is_date: true, sorted } if clocks.contains(&column) => cycles(&quote(&profile.name), sorted),
-        _ if clocks.contains(&column) => Vec::new(),
-        _ => features_of(profile, in_pieces && is_fine(profile)),
-    };
-    profiles.iter().enumerate().flat_map(features).collect()
+    let mut all = inputs.features.clone().unwrap_or_default();
+    for (column, profile) in profiles.iter().enumerate() {
+        let name = quote(&profile.name);
+        let is_unread = || without_columns(&all, |read| read.eq_ignore_ascii_case(&profile.name)).len() == all.len();
+        if inputs.features.is_none() || (inputs.keep.contains(&profile.name) && is_unread()) {
+            all.extend(match &profile.content {
+                Content::Numbers { is_date: true, sorted } if inputs.clocks.contains(&column) => cycles(&name, sorted),
+                _ if inputs.clocks.contains(&column) => Vec::new(),
+                _ => features_of(profile, in_pieces && is_fine(profile)),
+            });
+        }
+        let flag = format!("missing({name})");
+        if inputs.with_sentinel.contains(&profile.name) && !all.contains(&flag) {
+            all.push(flag);
+        }
+    }
+    all
 }
 
 fn is_fine(profile: &Profile) -> bool {

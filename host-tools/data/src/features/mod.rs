@@ -19,6 +19,7 @@ pub use encode::PlanBuilder;
 pub(crate) use expression::without_columns;
 use graph::Term;
 use profile::{Content, Profile};
+pub(crate) use profile::{MAX_FITTED_LEVELS, MIN_LEVEL_ROWS};
 
 use crate::recipe::Inputs;
 use crate::{Error, Result, Rows, Train, rounding};
@@ -76,8 +77,7 @@ impl FeaturePlan {
         let columns = inputs.columns.as_deref().unwrap_or_default();
         let profiles = columns.par_iter().map(|column| Profile::measure(table, column, &sample)).collect::<Vec<_>>();
         let profiles = profiles.into_iter().collect::<Result<Vec<_>>>()?;
-        let expressions =
-            inputs.features.clone().unwrap_or_else(|| encodings::default_features(&profiles, &inputs.clocks));
+        let expressions = encodings::features(&profiles, inputs);
         let compiled = compile::compile(&profiles, &expressions)?;
 
         let nodes: Vec<(&String, usize)> = compiled
@@ -119,8 +119,13 @@ impl FeaturePlan {
         for (column, profile) in
             profiles.iter().enumerate().filter(|(column, _)| draft.columns.binary_search(column).is_err())
         {
+            let is_clock = format!(
+                "it tells the time, and later rows have none that training saw. If its values will come again, as in \
+                 a sweep, pass --keep {:?}",
+                profile.name
+            );
             let reason = match &profile.content {
-                _ if inputs.clocks.contains(&column) => "it tells the time, and later rows have none that training saw",
+                _ if inputs.clocks.contains(&column) => &is_clock,
                 Content::Category { levels, others, .. } if levels.is_empty() && !others.is_empty() => {
                     "none of its values repeats enough"
                 }
@@ -131,6 +136,7 @@ impl FeaturePlan {
             };
             notes.push(format!("Left out {:?}: {reason}.{}", profile.name, describe_joining(table, profile)?));
         }
+        notes.extend(describe_unknown(draft.columns.iter().map(|&column| &profiles[column])));
         let is_read = compiled.graph.reading_only(&draft.columns);
         for ((name, _), _) in
             nodes.iter().zip(&fitted).filter(|((_, node), feature)| feature.is_none() && is_read[*node])
@@ -162,6 +168,21 @@ fn describe_joining(table: &Table, profile: &Profile) -> Result<String> {
              they differ, rename one."
         )
     }))
+}
+
+/// A sentence on the levels that the training rows have and the model does not, if there are any.
+fn describe_unknown<'a>(profiles: impl Iterator<Item = &'a Profile>) -> Option<String> {
+    let lost = Vec::from_iter(profiles.filter_map(|profile| match &profile.content {
+        Content::Category { dropped: dropped @ 1.., .. } => Some(format!("{dropped} of {:?}", profile.name)),
+        _ => None,
+    }));
+    (!lost.is_empty()).then(|| {
+        format!(
+            "Levels with under {MIN_LEVEL_ROWS} training rows count as unknown, and so do those after the \
+             {MAX_FITTED_LEVELS} commonest, unless they affect the target or --keep names the column: {}.",
+            lost.join(", ")
+        )
+    })
 }
 
 fn describe_rounding(profile: &Profile) -> Option<String> {

@@ -6,8 +6,9 @@ use crate::recipe::{InputColumn, InputKind, MAX_LEVELS};
 use crate::{Error, Result, rounding};
 
 /// A level that fewer training rows have is treated as unknown: the network could only memorize those rows.
-const MIN_LEVEL_ROWS: usize = 3;
-const MAX_FITTED_LEVELS: usize = 100;
+pub(crate) const MIN_LEVEL_ROWS: usize = 3;
+/// More are used only where the recipe lists them.
+pub(crate) const MAX_FITTED_LEVELS: usize = 100;
 
 pub(super) struct Profile {
     pub name: String,
@@ -27,6 +28,8 @@ pub(super) enum Content {
         commonest: usize,
         /// Levels that the table has and the model does not.
         others: Vec<String>,
+        /// How many of those the training rows have.
+        dropped: usize,
     },
     Bytes {
         length: u16,
@@ -71,10 +74,7 @@ pub(super) fn quantile(sorted: &[f32], share: f64) -> f32 {
 }
 
 fn category(found: &Categories, input: &InputColumn, rows: &[u32]) -> (Content, usize) {
-    let mut counts = vec![0_usize; found.levels.len()];
-    for code in rows.iter().map(|&row| found.codes[row as usize]).filter(|&code| code != Categories::MISSING) {
-        counts[code as usize] += 1;
-    }
+    let counts = found.counts(rows);
     let mut by_count: Vec<_> = found.levels.iter().zip(counts.iter().copied()).collect();
     if by_count.len() > MAX_LEVELS {
         by_count.retain(|(_, count)| *count > 0);
@@ -91,8 +91,9 @@ fn category(found: &Categories, input: &InputColumn, rows: &[u32]) -> (Content, 
     let known = || by_count.iter().take(MAX_LEVELS).map(|(level, _)| (*level, place(level)));
     let commonest = known().find_map(|(_, place)| place).unwrap_or(0);
     let others = known().filter(|(_, place)| place.is_none()).map(|(level, _)| level.clone()).collect();
+    let dropped = by_count.iter().filter(|(level, count)| *count > 0 && place(level).is_none()).count();
     drop(place);
-    (Content::Category { levels, commonest, others }, counts.iter().sum())
+    (Content::Category { levels, commonest, others, dropped }, counts.iter().sum())
 }
 
 fn bytes((all, length): (&[u8], usize), input: &InputColumn, rows: &[u32]) -> Result<Content> {

@@ -5,8 +5,11 @@ use std::collections::BTreeSet;
 use emberling_table::{ColumnType, NameHint, Table};
 
 use super::{InputColumn, InputKind, Recipe, SplitBy};
-use crate::features::without_columns;
+use crate::features::{MAX_FITTED_LEVELS, without_columns};
 use crate::{Error, Result};
+
+/// With fewer rows for each value, too many levels would be rare.
+const ROWS_PER_LEVEL: usize = 10;
 
 /// What each column of a table is for.
 pub(crate) struct Roles {
@@ -15,6 +18,8 @@ pub(crate) struct Roles {
     pub features: Option<Vec<String>>,
     /// The columns that identify something: a row, or the person or thing that several rows are about.
     pub ids: Vec<usize>,
+    /// The columns that the user has made inputs.
+    pub kept: Vec<usize>,
     pub notes: Vec<String>,
 }
 
@@ -31,31 +36,59 @@ pub(crate) fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
         _ => Vec::new(),
     };
 
-    let mut roles = Roles { inputs: Vec::new(), features: None, ids: Vec::new(), notes: Vec::new() };
+    let categories = find_all(&recipe.inputs.category)?;
+    let kept = BTreeSet::from_iter([find_all(&recipe.inputs.keep)?, categories.clone()].concat());
+    if categories.contains(&target) {
+        return Err(Error::Inputs(format!(
+            "{:?} is the target; for classes, pass --task classes",
+            table.names()[target]
+        )));
+    }
+    if let Some(&column) = kept.intersection(&ignored).next() {
+        return Err(Error::Inputs(format!("{:?} cannot be both kept and ignored", table.names()[column])));
+    }
+    let input = |column: usize| {
+        let kind = match table.column_type(column) {
+            ColumnType::Bytes => InputKind::Bytes,
+            _ if categories.contains(&column) => InputKind::Category,
+            ColumnType::Number => InputKind::Number,
+            ColumnType::Date => InputKind::Date,
+            ColumnType::Id if is_amount(table, column) => InputKind::Number,
+            _ => InputKind::Category,
+        };
+        InputColumn { name: table.names()[column].clone(), kind, levels: None }
+    };
+
+    let mut roles = Roles {
+        inputs: Vec::new(),
+        features: None,
+        ids: Vec::new(),
+        kept: Vec::from_iter(kept.clone()),
+        notes: Vec::new(),
+    };
     for (column, name) in table.names().iter().enumerate().filter(|&(column, _)| column != target) {
         let found = table.column_type(column);
-        let is_id = stated_id == Some(column) || found == ColumnType::Id;
+        let is_id = (stated_id == Some(column) || found == ColumnType::Id) && !kept.contains(&column);
         if is_id {
             roles.ids.push(column);
         }
-        let kind = match found {
+        let reason = match found {
             _ if ignored.contains(&column) => continue,
-            _ if is_id => Err("it is an ID"),
+            _ if kept.contains(&column) => None,
+            _ if is_id => Some(format!("it is an ID. If it is an input, pass --keep {name:?}")),
             // No held-out row has a level that training saw, so the network could learn nothing of use from it.
-            ColumnType::Category if group == [column] => Err("the rows are grouped by it"),
-            ColumnType::Text => Err("it is free text"),
-            ColumnType::Empty => Err("it is empty"),
-            ColumnType::Number => Ok(InputKind::Number),
-            ColumnType::Date => Ok(InputKind::Date),
-            ColumnType::Bytes => Ok(InputKind::Bytes),
-            ColumnType::Category | ColumnType::YesNo | ColumnType::Id => Ok(InputKind::Category),
+            ColumnType::Category if group == [column] => Some("the rows are grouped by it".to_owned()),
+            ColumnType::Text => Some(format!("it is free text. If it is a category, pass --category {name:?}")),
+            ColumnType::Empty => Some("it is empty".to_owned()),
+            _ => None,
         };
-        match kind {
-            Ok(kind) => roles.inputs.push(InputColumn { name: name.clone(), kind, levels: None }),
-            Err(reason) => roles.notes.push(format!("Left out {name:?}: {reason}.")),
+        match reason {
+            None => roles.inputs.push(input(column)),
+            Some(reason) => roles.notes.push(format!("Left out {name:?}: {reason}.")),
         }
     }
 
+    let mut retyped = Vec::new();
     if let Some(stated) = &recipe.inputs.columns {
         let mut seen = vec![false; table.names().len()];
         for input in stated {
@@ -68,10 +101,23 @@ pub(crate) fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
             }
         }
         roles.inputs = stated.iter().filter(|input| !is_ignored(&input.name)).cloned().collect();
+        // Keeping the target says only that none of its numbers is a sentinel.
+        for &column in kept.iter().filter(|&&column| column != target) {
+            let new = input(column);
+            match roles.inputs.iter_mut().find(|old| table.find(&old.name).is_ok_and(|own| own == column)) {
+                Some(old) if categories.contains(&column) && old.kind != new.kind => {
+                    retyped.push(column);
+                    *old = new;
+                }
+                Some(_) => {}
+                None => roles.inputs.push(new),
+            }
+        }
         roles.notes.clear();
     }
     roles.notes.extend(ignored.iter().map(|&column| format!("Left out {:?}, as asked.", table.names()[column])));
-    roles.features = recipe.inputs.features.as_deref().map(|features| without_columns(features, is_ignored));
+    let is_outdated = |name: &str| is_ignored(name) || table.find(name).is_ok_and(|column| retyped.contains(&column));
+    roles.features = recipe.inputs.features.as_deref().map(|features| without_columns(features, is_outdated));
     if let Some(name) = recipe.data.id.as_ref().filter(|_| stated_id.is_none()) {
         roles.notes.push(format!("The recipe's ID column {name:?} is not in the table, so no rows are grouped by it."));
     }
@@ -82,6 +128,12 @@ pub(crate) fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
         roles.notes.extend(roles.inputs.iter().filter_map(|input| caution(table, &input.name)));
     }
     Ok(roles)
+}
+
+/// Whether an ID that is kept as an input holds numbers with too many values to be the levels of a category.
+fn is_amount(table: &Table, column: usize) -> bool {
+    let values = table.categories(column).levels.len();
+    table.numbers(column).is_ok() && (values > MAX_FITTED_LEVELS || values * ROWS_PER_LEVEL > table.rows())
 }
 
 /// A warning about an input whose values in new rows may all be new.

@@ -3,6 +3,7 @@
 mod check;
 mod defaults;
 mod infer;
+mod levels;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use check::MAX_LEVELS;
 pub(crate) use infer::{Roles, roles};
+pub(crate) use levels::{CODES, LevelSearch};
 
 use crate::settings::{NetworkSettings, TrainingSettings};
 use crate::{Error, Result};
@@ -57,10 +59,6 @@ pub struct Recipe {
     /// Overrides `training.epochs`, whether that is stated or left to be decided.
     #[serde(skip)]
     pub epochs: Option<usize>,
-    /// Whether a number such as -999, far from the rest of its column, joins the spellings of a missing value. Never
-    /// for a recipe file, which must go on meaning the same rows and features.
-    #[serde(skip)]
-    pub may_add_missing: bool,
 }
 
 /// Where the rows are.
@@ -73,6 +71,10 @@ pub struct Data {
     pub dataset: Option<String>,
     /// The column that `score` repeats to tell rows apart.
     pub id: Option<String>,
+    /// The far, repeated numbers such as -999 that have been judged already. Any other joins the spellings of a missing
+    /// value. Without this list none does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judged: Option<Vec<String>>,
     /// Settles what the file leaves ambiguous.
     #[serde(default, skip_serializing_if = "is_default")]
     pub dialect: Dialect,
@@ -135,6 +137,8 @@ impl Default for SplitSettings {
 pub enum SplitBy {
     /// Duplicates, rows with the same ID, and siblings. A log is split by time, or in blocks.
     Auto,
+    /// Duplicates, rows with the same ID, and siblings, in a table that is no log.
+    Related,
     /// None.
     Random,
     /// Consecutive rows, as well as those that `Auto` keeps together.
@@ -154,6 +158,15 @@ pub struct Inputs {
     /// Columns that are no inputs, even if `columns` lists them. Features that read them go too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignore: Vec<String>,
+    /// Columns that are inputs whatever they look like, even if `columns` and `features` leave them out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keep: Vec<String>,
+    /// Likewise, and their numbers are levels. A source moves them to `keep`, and states their type in `columns`.
+    #[serde(skip)]
+    pub category: Vec<String>,
+    /// Columns in which a sentinel was found. It may mean something after all, so being missing is a feature of theirs.
+    #[serde(skip)]
+    pub with_sentinel: Vec<String>,
     /// Expressions over the columns. Without them, each column is encoded by its type.
     pub features: Option<Vec<String>>,
     /// The raw columns. Without them, all that look useful.
@@ -166,7 +179,16 @@ pub struct Inputs {
 
 impl Default for Inputs {
     fn default() -> Self {
-        Self { scale: true, ignore: Vec::new(), features: None, columns: None, clocks: Vec::new() }
+        Self {
+            scale: true,
+            ignore: Vec::new(),
+            keep: Vec::new(),
+            category: Vec::new(),
+            with_sentinel: Vec::new(),
+            features: None,
+            columns: None,
+            clocks: Vec::new(),
+        }
     }
 }
 
@@ -224,7 +246,7 @@ impl Recipe {
         Self {
             name: stem(path),
             seed: 0,
-            data: Data { path: Some(path.to_owned()), ..Data::default() },
+            data: Data { path: Some(path.to_owned()), judged: Some(Vec::new()), ..Data::default() },
             target: Target { column: target.to_owned(), ..Target::default() },
             split: SplitSettings::default(),
             inputs: Inputs::default(),
@@ -233,7 +255,6 @@ impl Recipe {
             training_changes: toml::Table::new(),
             retention: None,
             epochs: None,
-            may_add_missing: true,
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use emberling_table::Table;
 
-use super::SplitRule;
+use super::{SplitRule, deal};
 use crate::recipe::{Recipe, SplitBy};
 use crate::{Error, Labelled, Result};
 
@@ -19,6 +19,10 @@ impl SplitRule {
         ids: &[usize],
         notes: &mut Vec<String>,
     ) -> Result<Self> {
+        // That the training rows were no log says nothing about these.
+        if recipe.split.by == SplitBy::Related {
+            recipe.split.by = SplitBy::Auto;
+        }
         let (columns, instead) = match &recipe.split.by {
             SplitBy::Group(columns) => (columns.as_slice(), SplitBy::Auto),
             SplitBy::Time(column) => (std::slice::from_ref(column), SplitBy::Blocks),
@@ -31,6 +35,13 @@ impl SplitRule {
         // What `decide` has to say is advice on the flags of `train`.
         let decide = |recipe: &Recipe| Self::decide(recipe, table, labelled, inputs, ids, &mut Vec::new());
         let mut rule = decide(&recipe)?;
+        let fifth = labelled.rows.len() / 5;
+        let cut = |times: &Vec<f64>| deal::cut(&labelled.rows, times, &[labelled.rows.len() - fifth, fifth]);
+        if rule.times.as_ref().is_some_and(|times| cut(times).iter().any(Vec::is_empty)) {
+            notes.push("The rows have too few moments to hold back the newest.".to_owned());
+            recipe.split.by = SplitBy::Blocks;
+            rule = decide(&recipe)?;
+        }
         if rule.groups.count == 1 && matches!(recipe.split.by, SplitBy::Group(_)) {
             notes.push("All rows are of one of the recipe's groups, so the result is judged within it.".to_owned());
             recipe.split.by = SplitBy::Auto;

@@ -10,6 +10,7 @@ use emberling_table::{ColumnType, Table};
 use super::Groups;
 use super::keys::Keys;
 use super::time::{Clock, Steps};
+use crate::probe::Forest;
 use crate::{Labelled, Result, Targets};
 
 /// The odds that the next row is the closer, at a correlation of about 0.25 between normally distributed neighbours.
@@ -28,12 +29,14 @@ const INPUTS_PER_DRIFTING: usize = 5;
 const MAX_SERIES: usize = 32;
 /// A column whose values each fill one stretch of so many rows, on average, is what the file is sorted by.
 const MIN_STRETCH: usize = 5;
+/// The share of the target's variance that a random split must explain beyond one in so many blocks, to be said to leak.
+const MIN_LEAK: f64 = 0.05;
+const PROBED_BLOCKS: usize = 20;
 
 // These bound the work for a table of any size.
 const MAX_TRIPLES: usize = 50_000;
 const MAX_INPUTS: usize = 32;
 const MAX_SERIES_COLUMNS: usize = 4;
-const MAX_CLOCKS: usize = 4;
 
 /// Rows whose neighbours in time have much the same target.
 #[derive(Debug)]
@@ -45,21 +48,16 @@ pub struct Log {
 
 impl Log {
     /// Looks for a log in the order of the file, and in that of each clock. Rows of one group give nothing away.
-    ///
-    /// With `may_guess`, an input that runs down the file in even steps is a clock too.
     pub(crate) fn find(
         table: &Table,
         labelled: &Labelled,
-        target: usize,
         inputs: &[usize],
         ids: &[usize],
         groups: &Groups,
-        may_guess: bool,
+        mut clocks: Vec<Clock>,
     ) -> Result<Option<Self>> {
         let rows = &labelled.rows;
-        let suspects = if may_guess { inputs } else { &[] };
-        let mut clocks: Vec<Clock> = Clock::all(table, rows, target, suspects).take(MAX_CLOCKS).collect();
-        let is_clock = |column: usize| clocks.iter().any(|clock| clock.name == table.names()[column]);
+        let is_clock = |column: usize| clocks.iter().any(|clock| clock.column == column);
         let inputs: Vec<usize> = inputs.iter().copied().filter(|&column| !is_clock(column)).collect();
         let inputs: Vec<usize> = inputs.iter().copied().step_by(inputs.len().div_ceil(MAX_INPUTS).max(1)).collect();
         let numbers = inputs.iter().copied().filter(|&column| table.column_type(column) == ColumnType::Number);
@@ -86,7 +84,9 @@ impl Log {
         let running = clocks.iter().position(|clock| clock.restarts.is_some());
         let changes = rows.windows(2).filter(|pair| search.target_distance(pair[0], pair[1]) > 0.0).count();
         let is_dated = running.is_some_and(|at| clocks[at].restarts < Some(changes));
-        if let Some(neighbours) = search.neighbours(rows, &sorted_by, &series, is_dated, false)? {
+        if let Some(neighbours) = search.neighbours(rows, &sorted_by, &series, is_dated, false)?
+            && (is_dated || !is_sorted_by_target(table, labelled, &inputs))
+        {
             return Ok(Some(Self { neighbours, clock: running.map(|at| clocks.swap_remove(at)) }));
         }
         sorted_by.fill(0);
@@ -201,6 +201,18 @@ impl Search<'_> {
             Targets::Binary(labels) | Targets::Classes { labels, .. } => f32::from(labels[a] != labels[b]),
             Targets::Numbers(values) => (values[a] - values[b]).abs(),
         }
+    }
+}
+
+/// Whether the target mostly runs one way, and a quick model does about as well on whole blocks of rows as on scattered
+/// ones. Then the inputs change slowly only because they follow the target.
+fn is_sorted_by_target(table: &Table, labelled: &Labelled, inputs: &[usize]) -> bool {
+    let Labelled { targets: targets @ Targets::Numbers(values), rows } = labelled else { return false };
+    let steps = Steps::count(rows.windows(2).map(|pair| (values[pair[0] as usize], values[pair[1] as usize])));
+    steps.onward() > STEPS_PER_STEP_BACK * steps.back() && {
+        let forest = Forest::new(table, inputs, rows);
+        let in_blocks = forest.score(targets, |row| (row as usize * PROBED_BLOCKS / table.rows()) as u32);
+        forest.score(targets, |row| row).explained - in_blocks.explained < MIN_LEAK
     }
 }
 

@@ -9,10 +9,14 @@ use crate::{Labelled, Result};
 
 /// A split by time must have each class in every part, unless the class has less than one row in so many.
 const ROWS_PER_RARE_CLASS_ROW: usize = 100;
+/// This bounds the work for a table of any width.
+const MAX_CLOCKS: usize = 4;
 
 /// How the rows of a source are divided, and what would leak if they were divided otherwise.
 #[derive(Debug)]
 pub struct SplitRule {
+    /// What the recipe states or, for `auto`, a rule that gives the same split without looking for a log.
+    pub chosen: SplitBy,
     /// The rows that splits keep together.
     pub groups: Groups,
     /// The rows that seem to belong together, whatever the recipe says. A split that parts them leaks.
@@ -42,7 +46,12 @@ impl SplitRule {
         let target = table.find(&recipe.target.column)?;
         // Nobody trains on a clock alone, so a sole input in even steps was swept. A random split says the same.
         let may_guess = inputs.len() > 1 && recipe.split.by != SplitBy::Random;
-        let log = Log::find(table, labelled, target, inputs, ids, &relatives, may_guess)?;
+        let kept = Vec::from_iter(recipe.inputs.keep.iter().filter_map(|name| table.find(name).ok()));
+        let mut clocks =
+            Vec::from_iter(Clock::all(table, rows, target, if may_guess { inputs } else { &[] }).take(MAX_CLOCKS));
+        // A calendar's moments never come again, even if they are an input.
+        clocks.retain(|clock| !kept.contains(&clock.column) || clock.is_calendar);
+        let log = Log::find(table, labelled, inputs, ids, &relatives, clocks)?;
         let found = log.as_ref().and_then(|log| log.clock.as_ref()).filter(|clock| clock.is_absolute);
 
         let stated;
@@ -56,7 +65,7 @@ impl SplitRule {
                 (times, clock) = (Some(stated.times.clone()), Some(&stated));
                 Groups::none(table, rows)
             }
-            (SplitBy::Auto, None) => {
+            (SplitBy::Auto, None) | (SplitBy::Related, _) => {
                 notes.extend(ids.iter().filter_map(|&id| relatives.describe_parted(table, rows, id)));
                 notes.extend(describe_sweep(table, rows, target, inputs));
                 relatives.clone()
@@ -83,21 +92,30 @@ impl SplitRule {
         match clock {
             Some(Clock { name, is_guess: true, .. }) => notes.push(format!(
                 "{name:?} is taken for a clock by its values. If it is an input whose values will come again, as in a \
-                 calibration sweep, pass --split random."
+                 calibration sweep, pass --keep {name:?}. If the rows are no log, pass --split random."
             )),
-            Some(_) if recipe.split.by == SplitBy::Auto => {
+            _ if log.is_some() && recipe.split.by == SplitBy::Auto => {
                 notes.push("If the rows are no log, pass --split random.".to_owned());
             }
             _ => {}
         }
-        notes.extend(groups.describe());
+        notes.extend(groups.describe().map(|kept| match recipe.split.by {
+            SplitBy::Auto if log.is_none() => kept + " To part them, pass --split random.",
+            _ => kept,
+        }));
+        let chosen = match (&recipe.split.by, clock) {
+            (SplitBy::Auto, _) if is_in_blocks => SplitBy::Blocks,
+            (SplitBy::Auto, Some(clock)) => SplitBy::Time(clock.name.clone()),
+            (SplitBy::Auto, None) => SplitBy::Related,
+            (stated, _) => stated.clone(),
+        };
         let clocks = clock.map_or_else(Vec::new, |clock| {
             let by_time = clock.sort(rows);
             let in_step =
                 Clock::all(table, &by_time, target, inputs).filter(|it| it.is_absolute && it.restarts == Some(0));
             in_step.map(|other| other.name).chain([clock.name.clone()]).collect()
         });
-        Ok(Self { groups, relatives, log, is_in_blocks, times, clocks })
+        Ok(Self { chosen, groups, relatives, log, is_in_blocks, times, clocks })
     }
 
     /// Whether the oldest rows train and the newest test.

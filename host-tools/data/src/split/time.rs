@@ -28,6 +28,9 @@ const EVEN_SHARE: f64 = 0.8;
 #[derive(Debug)]
 pub(crate) struct Clock {
     pub name: String,
+    pub column: usize,
+    /// Whether it holds dates or Unix times.
+    pub is_calendar: bool,
     /// For each row of the table, a number that sorts as its moment does.
     pub times: Vec<f64>,
     /// How often time steps back, if it otherwise runs one way down the rows.
@@ -40,11 +43,12 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
-    /// The column `name`, which must have a value in each of `rows`.
+    /// The column `name`, which must have a value in nearly all of `rows`.
     pub fn stated(table: &Table, rows: &[u32], name: &str) -> Result<Self> {
         let column = table.find(name)?;
-        let times = table.moments(column)?;
-        if let Some(&row) = rows.iter().find(|&&row| times[row as usize].is_nan()) {
+        let mut times = table.moments(column)?;
+        let gap = rows.iter().copied().find(|&row| times[row as usize].is_nan());
+        if let (false, Some(row)) = (fill_gaps(&mut times), gap) {
             let place = table.place(row as usize);
             return Err(Error::Split(format!("{place} has no {name:?}, so its place in time is not known")));
         }
@@ -62,19 +66,13 @@ impl Clock {
         });
         named.into_iter().chain(unnamed).filter_map(move |column| {
             let mut times = table.moments(column).ok()?;
-            let (mut latest, mut gaps) = (*times.iter().find(|time| !time.is_nan())?, 0);
-            for time in &mut times {
-                if time.is_nan() {
-                    (*time, gaps) = (latest, gaps + 1);
-                }
-                latest = *time;
-            }
+            let has_few_gaps = fill_gaps(&mut times);
             let in_order = || rows.iter().map(|&row| times[row as usize]);
             let is_unix = |unit: &f64| in_order().all(|time| UNIX_SECONDS.contains(&(time / unit)));
             let looks_like_one =
                 UNIX_UNITS.iter().any(is_unix) || (ticks_evenly(in_order()) && suspects.contains(&column));
             let is_named = is_named_clock(table, column);
-            let is_clock = gaps * ROWS_PER_GAP <= times.len() && (is_named || looks_like_one);
+            let is_clock = has_few_gaps && (is_named || looks_like_one);
             let mut clock = is_clock.then(|| Self::new(table, rows, column, times))?;
             if looks_like_one && !(is_named && clock.is_absolute) {
                 (clock.is_absolute, clock.is_guess) = (true, true);
@@ -86,16 +84,17 @@ impl Clock {
     fn new(table: &Table, rows: &[u32], column: usize, mut times: Vec<f64>) -> Self {
         let steps = Steps::count(rows.windows(2).map(|pair| (times[pair[0] as usize], times[pair[1] as usize])));
         let restarts = (steps.onward() >= STEPS_PER_STEP_BACK * (steps.back() + 1)).then_some(steps.back());
-        let is_absolute = table.column_type(column) == ColumnType::Date
-            || (restarts == Some(0) && NameHint::of(&table.names()[column]) == Some(NameHint::Clock))
+        let is_calendar = table.column_type(column) == ColumnType::Date
             || rows.iter().all(|&row| times[row as usize] >= LEAST_UNIX_TIME);
+        let is_absolute =
+            is_calendar || (restarts == Some(0) && NameHint::of(&table.names()[column]) == Some(NameHint::Clock));
 
         // A table holds small numbers as f32. Where that has merged moments, a file that is in order tells them apart.
         let is_f32 = times.iter().all(|&time| time.is_nan() || f64::from(time as f32) == time);
         if steps.back() == 0 && is_f32 && may_be_merged(&sorted(times.iter().map(|&time| time as f32))) {
             times = (0..table.rows()).map(|row| if steps.falls > 0 { -(row as f64) } else { row as f64 }).collect();
         }
-        Self { name: table.names()[column].clone(), times, restarts, is_absolute, is_guess: false }
+        Self { name: table.names()[column].clone(), column, is_calendar, times, restarts, is_absolute, is_guess: false }
     }
 
     /// `rows` from the oldest to the newest.
@@ -104,6 +103,18 @@ impl Clock {
         sorted.sort_by(|&a, &b| self.times[a as usize].total_cmp(&self.times[b as usize]));
         sorted
     }
+}
+
+/// Gives each row without a time that of the row before it, and says whether there were few enough for a clock.
+fn fill_gaps(times: &mut [f64]) -> bool {
+    let (mut latest, mut gaps) = (times.iter().copied().find(|time| !time.is_nan()).unwrap_or(f64::NAN), 0);
+    for time in &mut *times {
+        if time.is_nan() {
+            (*time, gaps) = (latest, gaps + 1);
+        }
+        latest = *time;
+    }
+    gaps * ROWS_PER_GAP <= times.len()
 }
 
 fn is_named_clock(table: &Table, column: usize) -> bool {

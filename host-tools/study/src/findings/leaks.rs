@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use emberling_data::{Log, Targets};
+use emberling_data::{Doubt, Log, Targets};
 
 use super::{Finding, Kind, percent};
 use crate::baselines::as_numbers;
@@ -50,6 +50,37 @@ pub fn leaky_neighbours(log: &Log, seen: &[u32], held_out: &[u32]) -> Option<Fin
     let remedy = "Keep neighbours on one side: pass `--split auto`, or name the clock with `--time`, or hold out whole \
                   recordings with `--group`.";
     (share > 0.5).then_some(Finding { kind: Kind::LeakySplit, message, remedy })
+}
+
+/// The finding for a column that could be read in another way.
+pub fn doubtful_column(doubt: &Doubt) -> Finding {
+    match doubt {
+        Doubt::Groups { column, known, new } => Finding {
+            kind: Kind::MemorizedGroups,
+            message: format!(
+                "The scores hold only for values of {column:?} that training has seen. A quick model's {} is {:.3} on \
+                 known ones, and {:.3} on new ones.",
+                known.metric, known.value, new.value
+            ),
+            remedy: "If the model will meet new ones, name the column with `--group` to measure on those.",
+        },
+        Doubt::Id { column, with, without } => Finding {
+            kind: Kind::ColumnRole,
+            message: format!(
+                "{column:?} is left out as an ID. For values of it that training has seen, a quick model's {} is {:.3} \
+                 with it, and {:.3} without.",
+                with.metric, with.value, without.value
+            ),
+            remedy: "If the model will meet only these values, name the column with `--category`.",
+        },
+        Doubt::Classes(values) => Finding {
+            kind: Kind::ColumnRole,
+            message: format!(
+                "The target's {values} values look like codes: they are as easy to predict in any other order."
+            ),
+            remedy: "If they name classes, pass `--task classes`.",
+        },
+    }
 }
 
 /// A column of the table, before any filling or encoding. A category is its level's number, and a gap is NaN.

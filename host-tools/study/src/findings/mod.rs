@@ -12,7 +12,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 pub use drift::{Miss, Shift, drift};
-pub use leaks::{RawColumn, leaky_neighbours, leaky_split, target_leak};
+pub use leaks::{RawColumn, doubtful_column, leaky_neighbours, leaky_split, target_leak};
 pub use quality::{collapsed, independent_rows, no_better_than_baseline, overfit};
 pub use quantization::quantization;
 pub use target::wild_target;
@@ -31,6 +31,10 @@ pub enum Kind {
     LeakySplit,
     /// The newest rows are not like those that trained.
     Drift,
+    /// The scores hold only for the machines, sites or people that training has seen.
+    MemorizedGroups,
+    /// A column that is taken for an ID or an amount may be a category.
+    ColumnRole,
     /// The network's inputs are far from unit size.
     UnscaledInputs,
     /// Training does not settle.
@@ -54,6 +58,8 @@ impl Kind {
             Self::DominantInput => "dominant-input",
             Self::LeakySplit => "leaky-split",
             Self::Drift => "drift",
+            Self::MemorizedGroups => "memorized-groups",
+            Self::ColumnRole => "column-role",
             Self::UnscaledInputs => "unscaled-inputs",
             Self::Unstable => "unstable",
             Self::Collapsed => "collapsed",

@@ -46,7 +46,10 @@ impl Run<'_> {
             overfit,
             findings::quantization(&self.checkpoint, self.precision),
         ];
-        found.into_iter().flatten().collect()
+        let doubts = source.doubts(&prepared.train_rows);
+        let mut found = Vec::from_iter(found.into_iter().flatten().chain(doubts.iter().map(findings::doubtful_column)));
+        found.sort_by_key(|finding| finding.kind);
+        found
     }
 
     fn leaky_split(&self) -> Option<Finding> {

@@ -84,6 +84,13 @@ impl<'a> Cell<'a> {
         }
     }
 
+    /// Whether this is two capitals, such as `EU`, that the user has not `stated` to mean no value. Among such cells,
+    /// `NA` is North America or Namibia.
+    pub fn may_be_initials(self, stated: &[String]) -> bool {
+        matches!(self, Self::Text(text) if matches!(text.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z'])
+            && level::match_spelling(stated, text).is_none())
+    }
+
     /// Whether this says "no value" among numbers or dates, though it could be a category.
     pub fn is_placeholder(self) -> bool {
         matches!(self, Self::Text("-" | "--" | "---" | "\u{2013}" | "\u{2014}" | "." | "None" | "none" | "NONE"))

@@ -42,6 +42,12 @@ fn parse_formatted(text: &str, decimal: Decimal) -> Option<f64> {
     fast_float2::parse::<f64, _>(format!("{whole}.{fraction}{exponent}{power}")).ok().map(|number| sign * number)
 }
 
+/// A reading such as `0x0D9C`. One with more digits than f32 holds is an address or a hash.
+pub(crate) fn parse_hex(text: &str) -> Option<f64> {
+    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).filter(|digits| digits.len() <= 6)?;
+    u32::from_str_radix(digits, 16).ok().map(f64::from)
+}
+
 fn without_currency(text: &str) -> &str {
     let signs = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪'];
     text.strip_prefix(signs).or(text.strip_suffix(signs)).unwrap_or(text).trim()

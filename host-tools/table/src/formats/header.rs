@@ -1,5 +1,7 @@
 //! Finding the table in its file: the column names below any title, and the data rows above any footer.
 
+use std::collections::HashSet;
+
 use super::grid::Owned;
 use super::{Block, Blocks, Origin, Row};
 use crate::cell::{Cell, date, number};
@@ -9,6 +11,8 @@ use crate::{DateOrder, Decimal, Error, Result, limits};
 const SAMPLE_ROWS: usize = 200;
 /// In a very wide table, fewer rows do.
 const SAMPLE_BYTES: usize = 2 << 20;
+/// Fewer rows that are one cell too long may as well be mistakes.
+const MIN_NAMED_ROWS: usize = 3;
 
 /// Where the table lies in its file.
 #[derive(Debug)]
@@ -18,12 +22,14 @@ pub(super) struct Header {
     line: u64,
     /// Empty columns to the left of the table.
     margin: usize,
+    /// Whether the first column has no name, as a data frame's index has none.
+    pub has_index: bool,
 }
 
 impl Header {
     /// For a format that states its names, and has only data rows.
     pub fn stated(names: Vec<String>) -> Self {
-        Self { names, line: 0, margin: 0 }
+        Self { names, line: 0, margin: 0, has_index: false }
     }
 
     /// Finds the header among the first rows, unless the user has `stated` its line.
@@ -67,7 +73,11 @@ impl Header {
                 .position(|row| row.line == line)
                 .ok_or_else(|| Error::shape(origin.place(line), "there are no column names here; check --header"))?,
         };
-        let (header, below) = (rows[at], &rows[at + 1..]);
+        let (mut header, below) = (rows[at], &rows[at + 1..]);
+        let padded = [&[Cell::BLANK], header.cells].concat();
+        if stated != Some(0) && has_row_names(header, below) {
+            header.cells = &padded;
+        }
         if stated.is_none() && looks_like_data(header, below) {
             let problem = format!(
                 "this looks like data, not column names; pass --header 0 if the file has no names, or --header {} if these are the names",
@@ -84,7 +94,8 @@ impl Header {
             false => cell.text().split_whitespace().collect::<Vec<_>>().join(" "),
         };
         let names = header.cells[margin..end].iter().enumerate().map(name).collect();
-        Ok(Self { names, line: if stated == Some(0) { 0 } else { header.line }, margin })
+        let line = if stated == Some(0) { 0 } else { units(below).unwrap_or(header).line };
+        Ok(Self { names, line, margin, has_index: line > 0 && header.cells[margin].is_blank() })
     }
 
     /// The row's cells under the names, unless it is a title, blank, or the header again.
@@ -197,6 +208,36 @@ fn search(rows: &[Row]) -> usize {
         }
     }
     best
+}
+
+/// Whether each row starts with a name of its own, for which the header has no cell. R writes tables so.
+///
+/// A decimal comma or a stray delimiter also makes rows one cell longer. So the names must differ, and the last cells
+/// must not be blank; and since `1,5` may start a row too, numbers must count the rows, if with gaps.
+fn has_row_names(header: Row, below: &[Row]) -> bool {
+    let mut names = HashSet::new();
+    let is_named =
+        |row: &Row| row.cells.len() == header.cells.len() + 1 && names.insert(row.cells[0].text().into_owned());
+    let number = |row: &Row| row.cells[0].text().parse::<u64>().ok();
+    below.len() >= MIN_NAMED_ROWS
+        && below.iter().all(is_named)
+        && below.iter().any(|row| !row.cells[header.cells.len()].is_blank())
+        && (below.iter().all(|row| !is_measure(&row.cells[0]))
+            || below.iter().all(|row| number(row).is_some()) && below.iter().map(number).is_sorted())
+}
+
+/// The first of these rows if it gives units: it has no number, and two or more words that stand above only numbers.
+fn units<'a>(rows: &[Row<'a>]) -> Option<Row<'a>> {
+    let (first, rest) = rows.split_first()?;
+    let has_value = |cell: &&Cell| !cell.is_missing(&[]) && !cell.is_placeholder();
+    let is_unit = |(column, cell): &(usize, &Cell)| {
+        let mut below = rest.iter().filter_map(|row| row.cells.get(*column)).filter(has_value).peekable();
+        // NaN and a spreadsheet's #DIV/0! are faults in a row of data.
+        let is_fault = cell.text().parse::<f64>().is_ok() || cell.text().starts_with('#');
+        has_value(cell) && !is_fault && below.peek().is_some() && below.all(is_measure)
+    };
+    (!first.cells.iter().any(is_measure) && first.cells.iter().enumerate().filter(is_unit).count() >= 2)
+        .then_some(*first)
 }
 
 /// Whether every column of numbers has a number for its name too, other than a count such as 0, 1, 2.

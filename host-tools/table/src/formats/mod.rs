@@ -119,6 +119,11 @@ impl Source {
         &self.header.names
     }
 
+    /// The name that says what a column is for. A first column without one is an index.
+    pub fn telling_name(&self, column: usize) -> &str {
+        if column == 0 && self.header.has_index { "index" } else { &self.header.names[column] }
+    }
+
     pub fn origin(&self) -> &Origin {
         &self.origin
     }

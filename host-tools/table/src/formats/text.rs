@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::header::Header;
-use super::{Block, Blocks, Extent, Format, Input, Origin, Source, Visit, split};
+use super::{Block, Blocks, Extent, Format, Input, Origin, Row, Source, Visit, split};
 use crate::limits::{self, Limit};
 use crate::{Dialect, Error, Result};
 
@@ -21,6 +21,8 @@ struct Text {
     input: Input,
     origin: Origin,
     delimiter: u8,
+    /// Whether a run of delimiters counts as one, as in columns that are aligned with spaces.
+    is_aligned: bool,
 }
 
 pub(super) fn open(input: Input, dialect: &Dialect) -> Result<Source> {
@@ -30,12 +32,13 @@ pub(super) fn open(input: Input, dialect: &Dialect) -> Result<Source> {
         let cause = "it has zero bytes in it, and is no workbook, Parquet or IDX file; if it is text, save it as UTF-8";
         return Err(Error::unreadable(&origin.file, cause));
     }
-    let mut text = Text { input, origin: origin.clone(), delimiter: b',' };
+    let mut text = Text { input, origin: origin.clone(), delimiter: b',', is_aligned: false };
     text.delimiter = match dialect.delimiter {
         Some(stated) if stated.is_ascii() && !matches!(stated, '"' | '\r' | '\n') => stated as u8,
         Some(stated) => return Err(Error::unreadable(&origin.file, format!("{stated:?} cannot be the delimiter"))),
         None => text.find_delimiter()?,
     };
+    text.is_aligned = dialect.delimiter.is_none() && text.delimiter == b' ';
     let header = Header::find(text.blocks()?, dialect.header, &origin)?;
     Ok(Source { comma_separated: text.delimiter == b',', ..Source::new(text, origin, header, dialect) })
 }
@@ -64,7 +67,24 @@ impl Text {
             widths.chunk_by(|a, b| a == b).map(<[usize]>::len).max()
         };
         let ranked = DELIMITERS.into_iter().filter_map(|delimiter| Some((delimiter, regular_rows(delimiter)?)));
-        Ok(ranked.max_by_key(|(_, rows)| *rows).map_or(b',', |(delimiter, _)| delimiter))
+        Ok(ranked
+            .max_by_key(|(_, rows)| *rows)
+            .map_or_else(|| if self.is_parted_by_spaces(&start) { b' ' } else { b',' }, |(delimiter, _)| delimiter))
+    }
+
+    /// Whether spaces cut the first rows into one number of values, some of them numbers, under as many names or one
+    /// fewer. Otherwise the spaces are inside the cells of a single column.
+    fn is_parted_by_spaces(&self, start: &str) -> bool {
+        let (mut widths, mut has_numbers) = (Vec::new(), false);
+        let _ = split::rows(start, b' ', 1, &self.origin, &mut |row| {
+            widths.extend(Some(row.cells.iter().filter(|cell| !cell.is_blank()).count()).filter(|&width| width > 0));
+            has_numbers |= row.cells.iter().any(|cell| cell.text().parse::<f64>().is_ok());
+            Ok(())
+        });
+        widths.truncate(200);
+        let Some((&names, rows)) = widths.split_first() else { return false };
+        let most_have = |width: usize| 10 * rows.iter().filter(|&&own| own == width).count() > 9 * rows.len();
+        has_numbers && names > 1 && (most_have(names) || most_have(names + 1))
     }
 
     /// The file in runs of whole rows.
@@ -117,7 +137,14 @@ impl Block for Lines<'_> {
         // Line by line, or one stray byte would respell the letters of all the rows around it.
         let lines = self.bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r'));
         let text = str::from_utf8(&self.bytes).map_or_else(|_| String::from_iter(lines.map(decode)).into(), Cow::from);
-        split::rows(&text, self.text.delimiter, self.line, &self.text.origin, visit)
+        let split = |visit: Visit| split::rows(&text, self.text.delimiter, self.line, &self.text.origin, visit);
+        if !self.text.is_aligned {
+            return split(visit);
+        }
+        split(&mut |row| {
+            let cells = Vec::from_iter(row.cells.iter().copied().filter(|cell| !cell.is_blank()));
+            visit(Row { line: row.line, cells: &cells })
+        })
     }
 }
 

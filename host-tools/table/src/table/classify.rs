@@ -18,13 +18,18 @@ pub(super) fn of_numbers(name: &str, values: &[f32]) -> ColumnType {
     if present().any(|value| value.fract() != 0.0) {
         return ColumnType::Number;
     }
-    // With `--missing 999`, a count of the rows has a gap.
-    let counts_rows = values.len() > FEW
-        && values[0].abs() <= 1.0
-        && values.iter().zip(0..).all(|(&value, row)| value.is_nan() || value == values[0] + row as f32)
-        && 10 * present().count() >= 9 * values.len();
     let distinct = || present().map(|value| value.to_bits()).collect::<HashSet<_>>().len();
-    if counts_rows || named_as_id(name, present().count(), distinct) { ColumnType::Id } else { ColumnType::Number }
+    let (least, most) = present().fold((f32::MAX, f32::MIN), |(least, most), &it| (least.min(it), most.max(it)));
+    let count = present().count();
+    // The rows may have been shuffled since they were counted. With `--missing 999`, the count has a gap.
+    let counts_rows = values.len() > FEW
+        && least.abs() <= 1.0
+        && most - least + 1.0 == values.len() as f32
+        && 10 * count >= 9 * values.len()
+        && distinct() == count;
+    // Nothing is numbered below -1, which stands for "none".
+    let is_id = counts_rows || (least >= -1.0 && named_as_id(name, count, distinct));
+    if is_id { ColumnType::Id } else { ColumnType::Number }
 }
 
 /// The type of any other column.
@@ -55,6 +60,10 @@ pub(super) fn of_text(name: &str, tally: &Tally, text: &Dictionary) -> ColumnTyp
     let whole = || text.spellings().all(|text| !text.contains(['.', ',']) || text.ends_with(".0"));
     if named_as_id(name, present, || distinct) && (!numeric || whole()) {
         return ColumnType::Id;
+    }
+    // A few hexadecimal values are a register's states.
+    if tally.is_hex() && distinct > 2 * FEW {
+        return ColumnType::Number;
     }
     if numeric {
         // Digits of one length that never repeat are account numbers. Times, which rise, are not.

@@ -34,7 +34,8 @@ impl Table {
                 lines.push((rows, row.line));
             }
             (rows, next_line) = (rows + 1, row.line + 1);
-            for ((builder, &cell), name) in builders.iter_mut().zip(row.cells).zip(names) {
+            for (((builder, &cell), name), tally) in builders.iter_mut().zip(row.cells).zip(names).zip(&survey.columns)
+            {
                 match (builder, cell) {
                     (Builder::Numbers(reading, values), _) => {
                         values.push(reading.read_at(cell, missing, origin, row.line, name)? as f32)
@@ -44,7 +45,11 @@ impl Table {
                     }
                     (Builder::Bytes(all, _), Cell::Bytes(bytes)) => all.extend_from_slice(bytes),
                     (Builder::Bytes(..), _) => {}
-                    (Builder::Text(text, _), _) if cell.is_missing(missing) => text.push(None),
+                    (Builder::Text(text, _), _)
+                        if cell.is_missing(missing) && !(tally.are_initials() && cell.may_be_initials(missing)) =>
+                    {
+                        text.push(None)
+                    }
                     (Builder::Text(text, Decimal::Comma), Cell::Number(_)) => {
                         text.push(Some(&cell.text().replace('.', ",")))
                     }
@@ -93,7 +98,7 @@ impl Builder {
     }
 
     fn finish(self, survey: &Survey, column: usize, source: &Source) -> (ColumnType, Values) {
-        let (name, tally) = (&source.names()[column], &survey.columns[column]);
+        let (name, tally) = (source.telling_name(column), &survey.columns[column]);
         match self {
             Self::Bytes(bytes, width) => (ColumnType::Bytes, Values::Bytes { bytes, width }),
             Self::Dates(order, values) => (ColumnType::Date, Values::Dates(values, order)),

@@ -4,6 +4,7 @@ mod classify;
 mod load;
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::Path;
 
 use emberling::plan::Kind;
@@ -202,6 +203,22 @@ impl Table {
             (kind, Values::Text { text, .. }) => text.categories(*kind),
             (_, Values::Bytes { .. }) => Categories { levels: Vec::new(), codes: vec![Categories::MISSING; self.rows] },
         }
+    }
+
+    /// Like [`categories`](Self::categories), but each spelling is a level of its own: `mW` is not `MW`, nor `1.1` `1.10`.
+    pub fn exact_categories(&self, column: usize) -> Categories {
+        let ((spellings, codes), joined) = (self.spellings(column), self.level_codes(column));
+        let code = |(&code, level): (&u32, u32)| if level == Categories::MISSING { level } else { code };
+        Categories {
+            codes: codes.iter().zip(joined).map(code).collect(),
+            levels: spellings.into_iter().map(Cow::into_owned).collect(),
+        }
+    }
+
+    /// The column's categories, [exact](Self::exact_categories) if it takes that to tell the `known` levels apart.
+    pub fn categories_among(&self, column: usize, known: &[String]) -> Categories {
+        let keys: HashSet<_> = known.iter().map(|level| level::key(level)).collect();
+        if keys.len() < known.len() { self.exact_categories(column) } else { self.categories(column) }
     }
 
     /// The codes of [`categories`](Self::categories) alone, which spares a column of IDs its millions of levels.

@@ -64,6 +64,27 @@ fn layouts_and_spellings_give_the_clean_result() {
 }
 
 #[test]
+fn row_names_aligned_columns_and_units_give_the_clean_result() {
+    let clean = plain("heat,flow,site\n21.5,337.25,a b\n9.5,145,c\n20.5,7,c\n").unwrap();
+    for text in [
+        "heat  flow site\n21.5 337.25 \"a b\"\n 9.5    145 c\n20.5      7 c \n",
+        "heat,flow,site\ndegC,l/min,\n21.5,337.25,a b\n9.5,145,c\n20.5,7,c\n",
+    ] {
+        assert_eq!(plain(text).unwrap(), clean, "{text}");
+    }
+    let from_r = "\"heat\",\"flow\",\"site\"\n\"1\",21.5,337.25,\"a b\"\n\"2\",9.5,145,\"c\"\n\"5\",20.5,7,\"c\"\n";
+    for text in [from_r.to_owned(), from_r.replace(',', " ")] {
+        assert_eq!(plain(&text).unwrap()[1..], clean, "{text}");
+    }
+    // Unquoted decimal commas, a row of faults, and one column with spaces are none of these.
+    assert_refused(plain("heat,site\n21,5,a\n9,5,b\n20,5,c\n"), &["line 2", "3 values"]);
+    assert_refused(plain("heat,flow\nNaN,NaN\n1,2\n3,4\n"), &["line 2", "NaN"]);
+    for text in ["first name\nAda Byron\nAlan Turing\n", "start time\n2024-01-02 10:00\n2024-01-03 11:00\n"] {
+        assert_eq!(table(text).names().len(), 1, "{text}");
+    }
+}
+
+#[test]
 fn encodings_give_the_clean_result() {
     let utf16 = |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{CLEAN}").encode_utf16().flat_map(bytes).collect();
     let windows: Vec<u8> = CLEAN.chars().map(|letter| letter as u8).collect();
