@@ -226,7 +226,7 @@ fn has_row_names(header: Row, below: &[Row]) -> bool {
             || below.iter().all(|row| number(row).is_some()) && below.iter().map(number).is_sorted())
 }
 
-/// The first of these rows if it gives units: it has no number, and two or more words that stand above only numbers.
+/// The first of these rows if it gives units: it has no number, and has words that stand above only numbers.
 fn units<'a>(rows: &[Row<'a>]) -> Option<Row<'a>> {
     let (first, rest) = rows.split_first()?;
     let has_value = |cell: &&Cell| !cell.is_missing(&[]) && !cell.is_placeholder();
@@ -236,8 +236,11 @@ fn units<'a>(rows: &[Row<'a>]) -> Option<Row<'a>> {
         let is_fault = cell.text().parse::<f64>().is_ok() || cell.text().starts_with('#');
         has_value(cell) && !is_fault && below.peek().is_some() && below.all(is_measure)
     };
-    (!first.cells.iter().any(is_measure) && first.cells.iter().enumerate().filter(is_unit).count() >= 2)
-        .then_some(*first)
+    let words = first.cells.iter().enumerate().filter(is_unit).count();
+    // A dash is the unit of a plain ratio.
+    let dashes = first.cells.iter().filter(|cell| cell.is_placeholder()).count();
+    let has_units = words >= 2 || (words == 1 && dashes > 0 && words + dashes == filled(first));
+    (has_units && !first.cells.iter().any(is_measure)).then_some(*first)
 }
 
 /// Whether every column of numbers has a number for its name too, other than a count such as 0, 1, 2.

@@ -68,6 +68,7 @@ fn row_names_aligned_columns_and_units_give_the_clean_result() {
     let clean = plain("heat,flow,site\n21.5,337.25,a b\n9.5,145,c\n20.5,7,c\n").unwrap();
     for text in [
         "heat  flow site\n21.5 337.25 \"a b\"\n 9.5    145 c\n20.5      7 c \n",
+        "heat,flow,site\n-,l/min,\n21.5,337.25,a b\n9.5,145,c\n20.5,7,c\n",
         "heat,flow,site\ndegC,l/min,\n21.5,337.25,a b\n9.5,145,c\n20.5,7,c\n",
     ] {
         assert_eq!(plain(text).unwrap(), clean, "{text}");
