@@ -248,8 +248,8 @@ fn a_recipe_that_asks_for_too_much() {
             format!("inputs.columns = [{{ name = 'x0', type = 'category', levels = {} }}]", names(4_097)),
             "limit is 4096",
         ),
-        (format!("network.hidden = {:?}", [1; 32]), "limit of 31 layers"),
-        ("network.hidden = [8193]".to_owned(), "from 1 to 8192"),
+        (format!("network.hidden = {:?}", [1; 33]), "limit of 32 layers"),
+        ("network.hidden = [16385]".to_owned(), "from 1 to 16384"),
         ("training = { rate = 1, epochs = 1000001 }".to_owned(), "from 1 to 1000000"),
     ] {
         train(&recipe(&table, &settings), &[]).refused(&[words]);

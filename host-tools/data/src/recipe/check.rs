@@ -3,17 +3,11 @@
 use std::collections::HashSet;
 
 use super::{InputKind, Recipe, SplitBy, Task};
-use crate::settings::Optimizer;
+use crate::settings::{NetworkSettings, Optimizer, require};
 use crate::target::MAX_CLASSES;
 
-const MAX_HIDDEN_LAYERS: usize = 31;
-const MAX_WIDTH: usize = 8_192;
 pub(crate) const MAX_LEVELS: usize = 4_096;
 const MAX_EPOCHS: usize = 1_000_000;
-
-fn require(holds: bool, problem: impl Into<String>) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(problem.into()) }
-}
 
 fn is_share(value: f64) -> bool {
     value > 0.0 && value < 1.0
@@ -66,31 +60,10 @@ impl Recipe {
             )?;
             check_levels(&format!("column {:?}", column.name), column.levels.as_deref(), MAX_LEVELS)?;
         }
-        if let Some(network) = &self.network {
-            require(
-                network.hidden.len() <= MAX_HIDDEN_LAYERS,
-                format!("network.hidden has more than the limit of {MAX_HIDDEN_LAYERS} layers"),
-            )?;
-            require(
-                network.hidden.iter().all(|width| (1..=MAX_WIDTH).contains(width)),
-                format!("each width in network.hidden must be from 1 to {MAX_WIDTH}"),
-            )?;
-            require((0.0..1.0).contains(&network.dropout), "network.dropout must be at least 0 and below 1")?;
-        }
+        self.network.as_ref().map_or(Ok(()), NetworkSettings::check)?;
         if let Some(training) = &self.training {
-            require(is_amount(training.rate) && training.rate > 0.0, "training.rate must be above 0")?;
-            require((0.0..1.0).contains(&training.momentum), "training.momentum must be at least 0 and below 1")?;
-            require(is_amount(training.weight_decay), "training.weight_decay must be 0 or more")?;
-            require(training.batch != Some(0), "training.batch must be at least 1; leave it out to use all rows")?;
-            require(
-                (1..=MAX_EPOCHS).contains(&training.epochs),
-                format!("training.epochs must be from 1 to {MAX_EPOCHS}"),
-            )?;
-            require(training.patience != Some(0), "training.patience must be at least 1")?;
-            require(
-                training.target_accuracy.is_none_or(|accuracy| accuracy > 0.0 && accuracy <= 1.0),
-                "training.target_accuracy must be above 0 and at most 1",
-            )?;
+            training.check()?;
+            require(training.epochs <= MAX_EPOCHS, format!("training.epochs must be from 1 to {MAX_EPOCHS}"))?;
         }
         if let Some(costs) = &self.retention {
             require(
