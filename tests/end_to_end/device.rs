@@ -208,14 +208,16 @@ fn a_board_takes_only_updates_for_its_own_product() {
         ($($argument:expr),*) => { emberling!("push", $($argument,)* "--board", "sim", "--key", key) };
     }
     for (product, image) in [("pump", &pump), ("valve", &valve)] {
-        emberling!("export", model, "--product", product, "--out", image).text();
+        emberling!("export", model, "--board", "sim", "--product", product, "--out", image).text();
     }
     // An update is signed for the product of the board that it is first pushed to.
     push!(model, "--factory", pump, "--save", update).text();
     push!(update, "--factory", pump).text();
     push!(update, "--factory", valve).refused(&["another product", "old model"]);
     push!(update, "--factory", valve, "--as-is").refused(&["another product"]);
-    push!(update, "--factory", valve, "--resign").text();
+    push!(update, "--factory", valve, "--resign").refused(&["another product", "--product"]);
+    push!(pump, "--factory", valve).refused(&["another product", "--product"]);
+    push!(update, "--factory", valve, "--resign", "--product", "valve").text();
     push!(model, "--factory", valve, "--product", "pump").refused(&["another product than --product"]);
     push!(update, "--product", "valve").refused(&["--resign"]);
 }

@@ -110,8 +110,8 @@ fn a_c_header_scores_as_the_host_does_and_links_only_its_operators() {
         device.text();
         assert_eq!(device.stderr.lines().count(), 2);
         for line in device.stderr.lines() {
-            let probability: f64 = line.strip_prefix(host[1]).expect(line).parse().unwrap();
-            assert!((probability - host[2].parse::<f64>().unwrap()).abs() <= 1e-6, "{line}, {host:?}");
+            let probability: f64 = line.strip_prefix(host[0]).expect(line).parse().unwrap();
+            assert!((probability - host[1].parse::<f64>().unwrap()).abs() <= 1e-6, "{line}, {host:?}");
         }
 
         make("least", &[("HEADER", &header)]).text();

@@ -60,7 +60,7 @@ impl Executor<'_> {
         {
             buffers.input = input;
         }
-        let index = usize::from(node.signature().operator).wrapping_sub(Operator::FIRST_NODE);
+        let index = usize::from(node.spec().operator).wrapping_sub(Operator::FIRST_NODE);
         let Some(Some(kernel)) = self.kernels.get(index) else { return Err(Fault::UnknownKernel) };
         kernel(header, constants, &mut buffers)
     }

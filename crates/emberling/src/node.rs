@@ -19,7 +19,7 @@ pub enum Activation {
 
 /// What a node does, apart from its constants and its place in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Signature {
+pub struct NodeSpec {
     /// The number of its [`Operator`](crate::operator::Operator).
     pub operator: u8,
     /// The number of its [`Activation`].
@@ -35,7 +35,7 @@ pub struct Signature {
 /// One step of the network: an operator, the tensors that it reads and writes, and its constants.
 #[derive(Clone, Copy, Debug)]
 pub struct Node<'a> {
-    /// The first three words each hold a byte of the signature under a 24-bit offset.
+    /// The first three words each hold a byte of the [`NodeSpec`] under a 24-bit offset.
     pub(crate) header: [u32; Node::HEADER_WORDS],
     pub(crate) layout: Layout,
     pub(crate) constants: &'a [u32],
@@ -55,8 +55,8 @@ impl<'a> Node<'a> {
 
     /// A node whose input, output and scratch memory start at `offsets`, in words from the start of the arena.
     #[inline(always)]
-    pub fn new(signature: Signature, offsets: [usize; 3], layout: Layout, constants: &'a [u32]) -> Self {
-        let Signature { operator, activation, flags, inputs, outputs } = signature;
+    pub fn new(spec: NodeSpec, offsets: [usize; 3], layout: Layout, constants: &'a [u32]) -> Self {
+        let NodeSpec { operator, activation, flags, inputs, outputs } = spec;
         let word = |byte: u8, offset: usize| u32::from(byte) | (offset as u32) << 8;
         let (input, output, scratch) =
             (word(operator, offsets[0]), word(activation, offsets[1]), word(flags, offsets[2]));
@@ -79,9 +79,9 @@ impl<'a> Node<'a> {
 
     /// What it does.
     #[inline(always)]
-    pub const fn signature(&self) -> Signature {
+    pub const fn spec(&self) -> NodeSpec {
         let [operator, activation, flags, inputs, outputs, _] = self.header;
-        Signature { operator: operator as u8, activation: activation as u8, flags: flags as u8, inputs, outputs }
+        NodeSpec { operator: operator as u8, activation: activation as u8, flags: flags as u8, inputs, outputs }
     }
 
     /// Where its input, its output and its scratch memory start, in words from the start of the arena.
@@ -103,25 +103,25 @@ impl<'a> Node<'a> {
     /// How many values it reads.
     #[inline(always)]
     pub const fn inputs(&self) -> usize {
-        self.signature().inputs as usize
+        self.spec().inputs as usize
     }
 
     /// How many values it writes.
     #[inline(always)]
     pub const fn outputs(&self) -> usize {
-        self.signature().outputs as usize
+        self.spec().outputs as usize
     }
 
     /// Whether it has `flag`.
     #[inline(always)]
     pub const fn has(&self, flag: u8) -> bool {
-        self.signature().flags & flag != 0
+        self.spec().flags & flag != 0
     }
 
     /// What it applies to its outputs.
     #[inline(always)]
     pub const fn activation(&self) -> Activation {
-        if self.signature().activation == Activation::Relu as u8 { Activation::Relu } else { Activation::None }
+        if self.spec().activation == Activation::Relu as u8 { Activation::Relu } else { Activation::None }
     }
 
     /// The bytes of the arena that hold its outputs.

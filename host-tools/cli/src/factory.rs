@@ -11,7 +11,7 @@ use crate::output::note;
 pub struct ProductArgs {
     /// The product that the image is for. A board takes only updates for its own [default: the name of the model's recipe
     /// or file; for `push`, the board's]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     product: Option<String>,
 }
 

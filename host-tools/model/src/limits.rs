@@ -32,6 +32,12 @@ pub(crate) fn check_weights(weights: usize) -> Result<()> {
     Ok(())
 }
 
+/// For operators without weights, whose size in a file says nothing of their cost.
+pub(crate) fn check_work(steps: usize) -> Result<()> {
+    ensure!(steps <= 1 << 30, "the network's pooling takes {steps} steps for each row, and the limit is 2^30");
+    Ok(())
+}
+
 pub(crate) fn check_text(bytes: usize) -> Result<()> {
     ensure!(bytes <= TEXT_BYTES, "the model's names take {bytes} bytes, and the limit is {} MB", TEXT_BYTES >> 20);
     Ok(())

@@ -47,7 +47,9 @@ fn the_saved_firmware_checks_itself_and_runs_as_many_instructions_as_reported() 
 
     // Past the image lie the row's 40 codes, and then its expected output.
     let (mut bytes, image) = (std::fs::read(&elf).unwrap(), std::fs::read(image).unwrap());
-    let image_end = bytes.windows(image.len()).position(|window| window == image).unwrap() + image.len();
+    // Only the exported image's header has a date.
+    let body = &image[emberling::image::HEADER_BYTES..];
+    let image_end = bytes.windows(body.len()).position(|window| window == body).unwrap() + body.len();
     bytes[(image_end + 4).next_multiple_of(16) + 40 + 4] ^= 1;
     std::fs::write(&elf, bytes).unwrap();
     assert!(!single_step(&elf).0, "an output that is not the host's must fail the run");

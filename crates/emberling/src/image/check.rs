@@ -82,8 +82,7 @@ impl<'a> Image<'a> {
 
     fn needs(&self, plan: &Plan) -> OperatorSet {
         let features = if self.precision() == Precision::F32 { Operator::Standardize } else { Operator::Encode };
-        let nodes =
-            self.nodes().take(Self::MAX_LAYERS).fold(0, |set, node| set | 1 << node.signature().operator.min(31));
+        let nodes = self.nodes().take(Self::MAX_LAYERS).fold(0, |set, node| set | 1 << node.spec().operator.min(31));
         OperatorSet(nodes)
             .with(Operator::Names, plan.has_category())
             .with(Operator::Sentinels, !plan.sentinels.is_empty())
@@ -105,8 +104,8 @@ impl<'a> Image<'a> {
                 && (input_end <= output || output_end <= input)
                 && (input_end.max(output_end) <= scratch && scratch + extent.scratch <= words)
                 && extent.constants == node.constants().len()
-                && node.signature().activation <= Activation::Relu as u8
-                && node.signature().flags < 2 * Node::NORM
+                && node.spec().activation <= Activation::Relu as u8
+                && node.spec().flags < 2 * Node::NORM
                 && node.suits_its_operator()
                 // The feature plan writes the input at the start of the arena, and has its slots after that.
                 && if node.has(Node::READS_INPUT) {

@@ -67,7 +67,7 @@ impl<'a> Description<'a> {
 /// All that lies between an image's header and its nodes, checked once so that each record finds its sections quickly.
 #[derive(Clone, Copy)]
 pub(crate) struct Sections<'a> {
-    /// They add up to no more than there are `bytes`.
+    /// The length of each section. Their sum is at most the length of `bytes`.
     lengths: &'a [u32; Description::LENGTHS],
     bytes: &'a [u8],
 }

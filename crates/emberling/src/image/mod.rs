@@ -16,5 +16,5 @@ pub use operators::{OperatorSet, Operators};
 pub(crate) use version_1::Version1;
 
 pub use crate::kernel::layer::{FloatLayer, IntegerLayer};
-pub use crate::node::{Activation, Node, Signature};
+pub use crate::node::{Activation, Node, NodeSpec};
 pub use crate::tiling::Tiling;

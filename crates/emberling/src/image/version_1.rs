@@ -9,14 +9,14 @@ use super::description::{Description, NamedHead};
 use super::header::{Field, Header};
 use crate::executor::Executor;
 use crate::fault::Fault;
-use crate::node::{Activation, Node, Signature};
+use crate::node::{Activation, Node, NodeSpec};
 use crate::operator::{Extent, Operator};
 use crate::plan::Plan;
 use crate::precision::Precision;
 use crate::reader::Reader;
 
 /// What reads an image of version 1.
-#[expect(clippy::type_complexity, reason = "each is the signature of one function below")]
+#[expect(clippy::type_complexity, reason = "each is the spec of one function below")]
 pub(crate) struct Version1 {
     pub description: fn(Header<'_>) -> Description<'_>,
     pub node: fn(Header<'_>, usize) -> Option<Node<'_>>,
@@ -26,7 +26,7 @@ pub(crate) struct Version1 {
 #[cfg_attr(feature = "c-symbols", unsafe(export_name = "emberling_operator_version_1"))]
 pub(super) static VERSION_1: Version1 = Version1 { description, node, run_all };
 
-/// It is one postcard record, of a head and a plan, and starts where the product is now.
+/// It is one postcard record, of a head and a plan, and starts at byte 108, where version 2 has the product.
 fn description(image: Header<'_>) -> Description<'_> {
     let all = Reader(image.0.get(Field::Product as usize..Field::NodesStart.read(image.0) as usize));
     let mut reader = all;
@@ -55,7 +55,7 @@ fn node(image: Header<'_>, index: usize) -> Option<Node<'_>> {
             return None;
         }
         let flag = |flag: u8, is_set: bool| flag * u8::from(is_set);
-        let signature = Signature {
+        let spec = NodeSpec {
             operator: Operator::dense(precision, layout, (widths >> 16) as usize) as u8,
             activation: hidden.into(),
             flags: flag(Node::READS_INPUT, place == 0)
@@ -65,14 +65,14 @@ fn node(image: Header<'_>, index: usize) -> Option<Node<'_>> {
             inputs: widths & 0xffff,
             outputs: widths >> 16,
         };
-        let Extent { input, output, .. } = Node::new(signature, [0; 3], layout, constants).extent()?;
+        let Extent { input, output, .. } = Node::new(spec, [0; 3], layout, constants).extent()?;
         (even, odd) = if place % 2 == 0 { (even.max(input), odd.max(output)) } else { (even.max(output), odd) };
-        wanted = wanted.or((place == index).then_some((signature, constants)));
+        wanted = wanted.or((place == index).then_some((spec, constants)));
         (place, width) = (place + 1, widths >> 16);
     }
-    let (signature, constants) = wanted?;
+    let (spec, constants) = wanted?;
     let offsets = if index.is_multiple_of(2) { [0, even, even + odd] } else { [even, 0, even + odd] };
-    Some(Node::new(signature, offsets, layout, constants))
+    Some(Node::new(spec, offsets, layout, constants))
 }
 
 fn run_all<'e>(image: Header, executor: &'e mut Executor, input: &Option<&[u8]>) -> Result<&'e [f32], Fault> {

@@ -6,7 +6,7 @@ use crate::fault::Fault;
 use crate::kernel::layer::{FloatLayer, IntegerLayer};
 use crate::kernel::{self, scratch};
 use crate::layout::Layout;
-use crate::node::{Activation, Node, Signature};
+use crate::node::{Activation, Node, NodeSpec};
 use crate::precision::Precision;
 use crate::tiling::Tiling;
 use crate::view::{view, view_mut};
@@ -111,8 +111,8 @@ impl<const BITS: u32, const NARROW: bool> Integer<BITS, NARROW> {
 
     /// For weights in the layout of another kind of core.
     #[inline(never)]
-    fn run_foreign(signature: Signature, constants: &[u32], buffers: &mut Buffers) -> Option<()> {
-        let node = Node::new(signature, [0; 3], buffers.layout(), constants);
+    fn run_foreign(spec: NodeSpec, constants: &[u32], buffers: &mut Buffers) -> Option<()> {
+        let node = Node::new(spec, [0; 3], buffers.layout(), constants);
         let layer = Self::layer_in(node.layout, &node)?;
         kernel::portable::run(&layer, buffers.input.get(..layer.inputs)?, buffers.output, buffers.scratch)
     }
@@ -140,7 +140,7 @@ impl<const BITS: u32, const NARROW: bool> Kernel for Integer<BITS, NARROW> {
         // With a constant layout the sizes of tiles fold into the code, which counts in small layers.
         match node.layout.supported() {
             Layout::NATIVE => Self::run_native(node, buffers),
-            _ => Self::run_foreign(node.signature(), node.constants, buffers),
+            _ => Self::run_foreign(node.spec(), node.constants, buffers),
         }
         .ok_or(Fault::Malformed)
     }

@@ -83,5 +83,5 @@ fn is_valid(node: &Node, flags: u8) -> bool {
         && ((rows - 1) * down + window_height <= height && (columns - 1) * across + window_width <= width)
         && (height * width).checked_mul(channels) == Some(node.inputs())
         && rows * columns * channels == node.outputs()
-        && (node.signature().flags & !Node::READS_INPUT, node.activation()) == (flags, Activation::None)
+        && (node.spec().flags & !Node::READS_INPUT, node.activation()) == (flags, Activation::None)
 }

@@ -57,7 +57,7 @@ macro_rules! operators {
         impl<'a> Node<'a> {
             /// Its operator, if this runtime knows it.
             pub const fn operator(&self) -> Option<Operator> {
-                match self.signature().operator {
+                match self.spec().operator {
                     $($number => Some(Operator::$node),)+
                     _ => None,
                 }
@@ -65,28 +65,28 @@ macro_rules! operators {
 
             /// The words that it takes, unless its operator is unknown or it is past that operator's limits.
             pub fn extent(&self) -> Option<Extent> {
-                match self.signature().operator {
+                match self.spec().operator {
                     $($number => <$kernel>::extent(self),)+
                     _ => None,
                 }
             }
 
             pub(crate) fn suits_its_operator(&self) -> bool {
-                match self.signature().operator {
+                match self.spec().operator {
                     $($number => <$kernel>::is_valid(self),)+
                     _ => false,
                 }
             }
 
             pub(crate) fn quantization(&self) -> Option<(&'a [f32], &'a [f32])> {
-                match self.signature().operator {
+                match self.spec().operator {
                     $($number => <$kernel>::quantization(self),)+
                     _ => None,
                 }
             }
 
             pub(crate) fn run_together(&self, rows: &mut [u32], stride: usize) -> Option<usize> {
-                match self.signature().operator {
+                match self.spec().operator {
                     $($number => <$kernel>::run_together(self, rows, stride),)+
                     _ => None,
                 }

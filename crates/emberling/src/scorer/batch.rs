@@ -131,7 +131,7 @@ impl<'a> BatchScorer<'a> {
             let together = executor.arena.get_mut(..rows * stride).and_then(|words| node.run_together(words, stride));
             for row in together.ok_or(Error::MalformedImage)?..rows {
                 let offsets = [input + row * stride, output + row * stride, Self::ROWS * stride];
-                executor.run(&Node::new(node.signature(), offsets, node.layout, node.constants), &None)?;
+                executor.run(&Node::new(node.spec(), offsets, node.layout, node.constants), &None)?;
             }
             logits = node.output_bytes();
         }

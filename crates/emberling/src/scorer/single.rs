@@ -168,7 +168,8 @@ impl<'a> Scorer<'a> {
         Ok(())
     }
 
-    /// The bytes of tensor number `tensor` for a record, if the graph has a node at index `needed`.
+    /// The bytes of tensor number `tensor` for a record. The graph must have a node at index `needed`: the one that reads
+    /// the tensor if it has to be a hidden one, or else the one that writes it.
     fn tensor(&mut self, record: &[Value], tensor: usize, needed: usize) -> Result<(&[u8], Flags), Error> {
         self.image.nodes().nth(needed).ok_or(Error::NoSuchLayer)?;
         let flags = self.run_plan(&self.image.plan(), record).map_err(|fault| fault.explain(record.len()))?;

@@ -84,6 +84,14 @@ pub fn run(args: Args) -> Result<()> {
             named.zip(own).is_none_or(|(named, own)| named == own),
             "the board is of another product than --product names"
         );
+        if named.is_none() && own.zip(update.image().product()).is_some_and(|(own, made_for)| own != made_for) {
+            ensure!(
+                model.checkpoint().is_some(),
+                "the image was made for another product than this board's; if it is meant for this one, name the board's \
+                 with --product, or push its checkpoint"
+            );
+            note("This model was trained under another name than the board's product. It is signed for the board's.");
+        }
         update = adapted(&update, &mut device)?;
         update = update.for_product(named.or(own).unwrap_or_else(|| product_of(&update.image())))?;
         update = key.sign(&update, counter_to_sign(args.counter, device.info().counter)?);

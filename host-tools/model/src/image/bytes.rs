@@ -7,6 +7,7 @@ use emberling::image::{FRAME, Field, SIGNATURE};
 use emberling::{Image, Layout};
 
 use super::pack::{Body, Packer};
+use crate::graph;
 use crate::{NamedHead, Result, file, limits};
 
 /// The number by which an image names the product that it is for.
@@ -101,6 +102,8 @@ fn check(bytes: &[u8]) -> Result<()> {
     limits::check_weights(
         image.nodes().filter(|node| node.is_dense()).map(|node| node.inputs() * node.outputs()).sum(),
     )?;
+    let loops = image.nodes().filter(|node| !node.is_dense()).filter_map(|node| graph::loops(&node, image.layout()));
+    limits::check_work(loops.flatten().map(|(_, turns)| turns).sum())?;
     limits::check_plan(&image.plan())?;
     let taken: usize = image.heads().map(|named| named.outputs.len()).sum();
     if taken != image.outputs() || (0..image.nodes().count()).any(|index| image.source(index).is_none()) {

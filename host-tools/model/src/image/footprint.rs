@@ -1,6 +1,6 @@
 //! What a model takes on a kind of core.
 
-use emberling::image::{Node, Signature};
+use emberling::image::{Node, NodeSpec};
 use emberling::operator::Operator;
 use emberling::{Image, Layout};
 use serde::Serialize;
@@ -25,8 +25,8 @@ impl Footprint {
     pub fn of(image: &Image, layout: Layout) -> Self {
         let nodes = Vec::from_iter(image.nodes().map(|node| {
             let dense = Operator::dense(image.precision(), layout, node.outputs()) as u8;
-            let operator = if node.is_dense() { dense } else { node.signature().operator };
-            Node::new(Signature { operator, ..node.signature() }, node.offsets(), layout, node.constants())
+            let operator = if node.is_dense() { dense } else { node.spec().operator };
+            Node::new(NodeSpec { operator, ..node.spec() }, node.offsets(), layout, node.constants())
         }));
         let worst_case = WorstCase::on(image, &nodes, layout);
         if layout == image.layout() {

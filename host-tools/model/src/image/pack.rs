@@ -1,7 +1,7 @@
 //! Lays nodes out as an image.
 
 use emberling::frame::CRC;
-use emberling::image::{Activation, Description, FRAME, Field, HEADER_BYTES, IntegerLayer, Node, Signature};
+use emberling::image::{Activation, Description, FRAME, Field, HEADER_BYTES, IntegerLayer, Node, NodeSpec};
 use emberling::operator::{Extent, Operator};
 use emberling::plan::Kind;
 use emberling::{Image, Layout, Precision, Scorer};
@@ -17,15 +17,15 @@ use crate::{Result, limits};
 pub enum Body {
     /// An integer dense layer, whose weights each layout orders in its own way.
     Integer(IntegerTensors),
-    /// Any other: its signature, and constants that are the same in every layout.
-    Plain(Signature, Vec<u32>),
+    /// Any other: its spec, and constants that are the same in every layout.
+    Plain(NodeSpec, Vec<u32>),
 }
 
 impl Body {
     /// A node with these `flags` that reads and writes this many values.
     pub(crate) fn plain(operator: Operator, flags: u8, sizes: [usize; 2], constants: Vec<u32>) -> Self {
         let [inputs, outputs] = sizes.map(|size| size as u32);
-        Self::Plain(Signature { operator: operator as u8, activation: 0, flags, inputs, outputs }, constants)
+        Self::Plain(NodeSpec { operator: operator as u8, activation: 0, flags, inputs, outputs }, constants)
     }
 
     /// One that reads and writes f32.
@@ -34,7 +34,7 @@ impl Body {
     }
 
     pub(crate) fn read(node: &Node) -> Self {
-        let plain = || Self::Plain(node.signature(), node.constants().to_vec());
+        let plain = || Self::Plain(node.spec(), node.constants().to_vec());
         node.integer_layer().map_or_else(plain, |layer| Self::Integer(IntegerTensors::read(&layer)))
     }
 }
@@ -83,7 +83,7 @@ pub struct Packer {
     layout: Layout,
     slots: usize,
     /// For each node, where its header starts in `words`, and what it does.
-    headers: Vec<(usize, Signature)>,
+    headers: Vec<(usize, NodeSpec)>,
     /// For each node, the tensor that it reads and the words that it takes.
     extents: Vec<(usize, Extent)>,
 }
@@ -102,21 +102,21 @@ impl Packer {
 
     /// Appends a node that reads tensor `source`.
     pub fn push(&mut self, source: usize, activation: Activation, body: Body) -> Result<()> {
-        let (mut signature, constants) = match body {
+        let (mut spec, constants) = match body {
             Body::Integer(layer) => self.lay_out(&layer)?,
-            Body::Plain(signature, constants) => (signature, constants),
+            Body::Plain(spec, constants) => (spec, constants),
         };
-        signature.activation = activation as u8;
-        signature.flags |= if source == 0 { Node::READS_INPUT } else { 0 };
-        let extent = Node::new(signature, [0; 3], self.layout, &constants).extent();
+        spec.activation = activation as u8;
+        spec.flags |= if source == 0 { Node::READS_INPUT } else { 0 };
+        let extent = Node::new(spec, [0; 3], self.layout, &constants).extent();
         self.extents.push((source, extent.ok_or(emberling::Error::MalformedImage)?));
-        self.headers.push((self.words.len(), signature));
+        self.headers.push((self.words.len(), spec));
         self.words.extend([0; Node::HEADER_WORDS]);
         self.words.extend(constants);
         Ok(())
     }
 
-    fn lay_out(&self, layer: &IntegerTensors) -> Result<(Signature, Vec<u32>)> {
+    fn lay_out(&self, layer: &IntegerTensors) -> Result<(NodeSpec, Vec<u32>)> {
         ensure!(layer.sums_fit(), "a layer's sums could overflow 32 bits; export the model as f32");
         // A narrow layer has a byte for each int4 weight, so an image from elsewhere may hold more.
         ensure!(
@@ -140,7 +140,7 @@ impl Packer {
         }
         let operator = Operator::dense(self.precision, self.layout, outputs) as u8;
         let flags = if layer.scales.is_empty() { Node::FLOAT_OUTPUT } else { 0 };
-        Ok((Signature { operator, activation: 0, flags, inputs: inputs as u32, outputs: outputs as u32 }, constants))
+        Ok((NodeSpec { operator, activation: 0, flags, inputs: inputs as u32, outputs: outputs as u32 }, constants))
     }
 
     /// Plans the memory, fills in the fields that depend on the nodes, and checks the result as a device would.
@@ -154,10 +154,9 @@ impl Packer {
         let arena = Arena::plan(&self.extents, self.slots);
         let (ram_bytes, most) = (arena.bytes(), Image::MAX_RAM_BYTES);
         ensure!(ram_bytes <= most, "the model needs {ram_bytes} bytes of RAM, and the limit is {} MB", most >> 20);
-        for ((&(start, signature), (_, extent)), offsets) in self.headers.iter().zip(&self.extents).zip(arena.offsets) {
+        for ((&(start, spec), (_, extent)), offsets) in self.headers.iter().zip(&self.extents).zip(arena.offsets) {
             let (header, constants) = self.words[start..].split_at_mut(Node::HEADER_WORDS);
-            header
-                .copy_from_slice(&Node::new(signature, offsets, self.layout, &constants[..extent.constants]).header());
+            header.copy_from_slice(&Node::new(spec, offsets, self.layout, &constants[..extent.constants]).header());
         }
 
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.words);

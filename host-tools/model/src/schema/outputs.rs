@@ -70,10 +70,10 @@ impl Rearranged {
                     ..layer.clone()
                 }))
             }
-            (Body::Plain(signature, _), Some(layer)) if !layer.relu && layer.norms.is_empty() => {
+            (Body::Plain(spec, _), Some(layer)) if !layer.relu && layer.norms.is_empty() => {
                 let rows = [layer.biases].into_iter().chain(layer.weights.chunks(layer.outputs));
                 let moved = rows.flat_map(|row| sources().map(move |(from, sign)| row[from] * sign));
-                Ok(Body::Plain(signature, layer.origins.iter().copied().chain(moved).map(f32::to_bits).collect()))
+                Ok(Body::Plain(spec, layer.origins.iter().copied().chain(moved).map(f32::to_bits).collect()))
             }
             _ => Err(Error::Invalid(
                 "the firmware expects the classes in another order, which the model's last layer cannot give".into(),

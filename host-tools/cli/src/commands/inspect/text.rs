@@ -35,6 +35,7 @@ impl fmt::Display for Inspection<'_> {
                 _ => writeln!(f, "Predicts {target}: {}", some_of(labels))?,
             }
         }
+        writeln!(f, "For the product with the number {}", self.product)?;
 
         writeln!(f, "\nLayers ({} parameters)", self.parameters)?;
         for Layer { operator, inputs, outputs, batch_norm, relu } in &self.layers {

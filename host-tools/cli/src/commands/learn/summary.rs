@@ -179,6 +179,6 @@ impl fmt::Display for Summary {
                 turned over, pass --from-scratch"
                 .to_owned(),
         };
-        write!(f, "\nNot kept: {reason}. Wrote the unchanged model to {checkpoint}")
+        write!(f, "\nNot kept: {reason}. Wrote the weights from before to {checkpoint}")
     }
 }

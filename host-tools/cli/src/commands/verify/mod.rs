@@ -171,6 +171,10 @@ impl fmt::Display for Report {
         }
         if self.has_learned {
             writeln!(f, "The board has learned, and serves this checkpoint's weights")?;
+            writeln!(
+                f,
+                "It keeps its image's calibration, so `score` without a board differs until you push the checkpoint"
+            )?;
         }
         if !self.same_image {
             writeln!(f, "The device's image is not this one, by its digest")?;
