@@ -156,7 +156,7 @@ fn after_a_push_the_checkpoint_still_stands_for_the_board_s_model() {
     let (old, new) = (trained(&first, STATES), trained(&second, "target.classes = ['hot', 'fine']"));
     let (key, data) = (new.with_file_name("signing.key"), second.path());
     let public_key = Some(SigningKey::load_or_create(&key).unwrap().public());
-    let options = Options { public_key, learn: true, allow_pull: true, ..Options::default() };
+    let options = Options { public_key, learn: true, allow_pull: true };
     let factory = Model::load(&old).unwrap().image_for(None, Board::Mps2An386.layout()).unwrap();
     let cable = crate::device::port::Cable::to(Emulator::start(Board::Mps2An386, &factory.image(), &options).unwrap());
     macro_rules! on_port {

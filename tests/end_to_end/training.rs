@@ -265,7 +265,7 @@ fn levels_that_differ_only_in_case_and_the_level_na_are_scored_apart() {
     };
     let table = write(&folder, "units.csv", format!("unit,region,y\n{}", (0..300).map(line).collect::<String>()));
     emberling!("train", table, "--target", "y", "--split", "random", "--out", folder.path()).text();
-    let rows = write(&folder, "new.csv", "unit,region\nMW,NA\nmW,NA\nMW,\nMW,eu\n".to_owned());
+    let rows = write(&folder, "new.csv", "unit,region\nMW,NA\nmW,NA\nMW,\nMW,eu\n");
     let scores = emberling!("score", folder.path().join("model.ckpt"), "--data", rows).text().to_owned();
     assert_eq!(
         Vec::from_iter(scores.lines().skip(1).map(|line| line.starts_with("true"))),

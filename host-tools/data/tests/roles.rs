@@ -56,7 +56,8 @@ fn a_data_frame_s_index_is_no_input() {
 
 #[test]
 fn readings_that_look_like_ids_are_inputs() {
-    let cells: [(&str, fn(i32) -> String); 3] =
+    type Spelling = fn(i32) -> String;
+    let cells: [(&str, Spelling); 3] =
         [("Id_mA", |n| n.to_string()), ("id", |n| (-n).to_string()), ("adc", |n| format!("{n:#06x}"))];
     for (name, cell) in cells {
         let line = |_, [a, b, _]: [f32; 3]| format!("{},{b},{}", cell((4_000.0 * a) as i32), a + b);

@@ -33,11 +33,13 @@ pub(crate) struct Pass<'a> {
 
 /// It gives `None` for a malformed plan.
 type Stage = fn(&mut Pass) -> Option<()>;
+/// Gives a column's level for a name.
+type LookUp = fn(&Plan, usize, &str, &mut Flags) -> f32;
 
 /// The stages that a firmware has, in the order of their [`Operator`](crate::operator::Operator)s.
 #[repr(C)]
 pub(crate) struct Stages {
-    pub names: Option<fn(&Plan, usize, &str, &mut Flags) -> f32>,
+    pub names: Option<LookUp>,
     pub sentinels: Option<Stage>,
     pub steps: Option<Stage>,
     pub vectors: Option<Stage>,

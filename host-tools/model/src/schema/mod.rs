@@ -86,7 +86,8 @@ impl Schema {
 
 /// For each of `names`, which of `known` it is. No two get the same, and an exact spelling has the first claim.
 fn pair(known: &[String], names: &[String], matcher: Matcher) -> Vec<Option<usize>> {
-    let mut exact: std::collections::HashMap<_, _> = known.iter().zip(0..known.len()).rev().collect();
+    let mut exact: std::collections::HashMap<_, _> =
+        known.iter().enumerate().map(|(place, name)| (name, place)).rev().collect();
     let mut places: Vec<Option<usize>> = names.iter().map(|name| exact.remove(name)).collect();
     let mut is_taken = vec![false; known.len()];
     places.iter().flatten().for_each(|&place| is_taken[place] = true);
