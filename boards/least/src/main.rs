@@ -21,6 +21,7 @@ const OPERATORS: Operators = match u32::from_str_radix(env!("EMBERLING_OPERATORS
 #[unsafe(link_section = ".vector_table.interrupts")]
 static __INTERRUPTS: [usize; 1] = [0];
 
+/// Scores for ever.
 #[emberling_startup::entry]
 fn main() -> ! {
     loop {
