@@ -30,7 +30,11 @@ impl FloatLayer<'_> {
 fn run(layer: &FloatLayer, inputs: &[f32], outputs: &mut [f32], work: &mut [u32]) -> Result<(), Error> {
     let sums = outputs.get_mut(..layer.outputs).ok_or(Error::MalformedImage)?;
     let inputs = inputs.get(..layer.inputs).ok_or(Error::MalformedImage)?;
-    sums.copy_from_slice(layer.biases.get(..sums.len()).ok_or(Error::MalformedImage)?);
+    let biases = layer.biases.get(..sums.len()).ok_or(Error::MalformedImage)?;
+    cfg_select! {
+        all(target_arch = "arm", target_abi = "eabihf") => { super::vfp::copy(sums, biases) }
+        _ => { sums.copy_from_slice(biases) }
+    }
     layer.weights.get(..inputs.len() * sums.len()).ok_or(Error::MalformedImage)?;
     let mut largest = 0;
     let gather = |first: usize, inputs: &[f32], room: &mut [[u32; 2]]| {

@@ -29,7 +29,7 @@ pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work:
         start(total(codes) << if layer.tiling.nibbles { 3 } else { 7 }, layer.biases, sums);
         accumulate(layer.tiling.nibbles, codes, layer.weights, sums);
         if !layer.gives_codes {
-            return portable::finish_last(layer, sums, outputs);
+            return outputs.get_mut(..layer.outputs).map(|logits| scale(logits, sums, layer.multipliers));
         }
         requantize(sums, layer.multipliers, outputs.get_mut(..sums.len() / 4)?);
     }
@@ -199,4 +199,10 @@ unsafe fn requantize(sums: &[i32], multipliers: &[i32], codes: &mut [u32]) {
             multipliers = inout(reg) multipliers.as_ptr() => _, inout("r0") codes.as_mut_ptr() => _
         );
     }
+}
+
+/// Out of line, where its loop has all the registers.
+#[inline(never)]
+fn scale(logits: &mut [u32], sums: &[i32], scales: &[i32]) {
+    portable::scale(logits, sums, scales);
 }

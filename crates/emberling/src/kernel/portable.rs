@@ -52,12 +52,20 @@ pub(super) fn finish(
 /// Turns the last layer's sums into f32.
 #[inline(always)]
 pub(super) fn finish_last(layer: &IntegerLayer, sums: &[i32], outputs: &mut [u32]) -> Option<()> {
-    for (logit, (&sum, &scale)) in outputs.get_mut(..layer.outputs)?.iter_mut().zip(sums.iter().zip(layer.multipliers))
-    {
+    scale(outputs.get_mut(..layer.outputs)?, sums, layer.multipliers);
+    Some(())
+}
+
+/// Multiplies each sum by the f32 whose bits its scale holds. The DSP kernel would leave this loop too few registers.
+#[cfg_attr(kernel = "dsp", inline(never))]
+#[cfg_attr(not(kernel = "dsp"), inline(always))]
+pub(super) fn scale(logits: &mut [u32], sums: &[i32], scales: &[i32]) {
+    for (logit, (sum, &scale)) in logits.iter_mut().zip(sums.iter().zip(scales)) {
+        // SAFETY: a reference is valid for reads. This keeps the loop off Helium's vector unit, which flushes subnormals.
+        let sum = if cfg!(kernel = "helium") { unsafe { core::ptr::read_volatile(sum) } } else { *sum };
         *logit = cfg_select! {
             kernel = "armv6m" => super::logit::logit(sum, scale as u32),
             _ => (sum as f32 * f32::from_bits(scale as u32)).to_bits(),
         };
     }
-    Some(())
 }

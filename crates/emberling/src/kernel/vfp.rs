@@ -113,3 +113,30 @@ pub(super) unsafe fn accumulate(entries: &[[u32; 2]], weights: &[f32], mut sums:
     blocks! { 1, "s0", "s16": [0 16] }
     sums.is_empty().then_some(())
 }
+
+/// Copies as many numbers as both slices have. `memcpy` would take a quarter of the kernel's flash.
+#[inline(always)]
+pub(super) fn copy(target: &mut [f32], source: &[f32]) {
+    // SAFETY: it reads and writes that many numbers: fours, and then the rest one by one.
+    unsafe {
+        asm!(
+            "b 3f",
+            "2: vldmia {source}!, {{s0-s3}}",
+            "vstmia {target}!, {{s0-s3}}",
+            "3: subs {count}, #4",
+            "bhs 2b",
+            "adds {count}, #4",
+            "beq 5f",
+            "4: vldmia {source}!, {{s0}}",
+            "vstmia {target}!, {{s0}}",
+            "subs {count}, #1",
+            "bne 4b",
+            "5:",
+            count = inout(reg) target.len().min(source.len()) => _,
+            source = inout(reg) source.as_ptr() => _,
+            target = inout(reg) target.as_mut_ptr() => _,
+            out("s0") _, out("s1") _, out("s2") _, out("s3") _,
+            options(nostack),
+        );
+    }
+}

@@ -2,7 +2,8 @@
 //!
 //! 1. Each tensor lives from the node that writes it to the last node that reads it.
 //! 2. The network's input goes first, with the feature plan's slots after it, where the runtime expects them.
-//! 3. The others go from the largest to the smallest, each into the lowest gap among those that live at the same time.
+//! 3. The others go from the largest to the smallest, each into the lowest gap among those that live at the same time. A
+//!    second plan starts with every other tensor, which suits a chain, and the smaller arena wins.
 //! 4. A node's scratch memory lies above all tensors that are alive while it runs.
 
 use std::ops::{Range, RangeInclusive};
@@ -24,6 +25,12 @@ struct Tensor {
 impl Arena {
     /// For nodes that each read one tensor and take an extent, after a feature plan with `slots` slots.
     pub fn plan(nodes: &[(usize, Extent)], slots: usize) -> Self {
+        let [by_size, by_turns] = [1, 2].map(|rounds| Self::plan_in(rounds, nodes, slots));
+        if by_turns.words < by_size.words { by_turns } else { by_size }
+    }
+
+    /// Each round places the tensors whose numbers leave the same remainder.
+    fn plan_in(rounds: usize, nodes: &[(usize, Extent)], slots: usize) -> Self {
         let readers = |tensor| (1..).zip(nodes).filter(move |(_, (source, _))| *source == tensor);
         let tensor = |tensor: usize| {
             let read = readers(tensor).map(|(_, (_, extent))| extent.input).max().unwrap_or(0);
@@ -33,7 +40,7 @@ impl Arena {
         let mut tensors: Vec<Tensor> = (0..=nodes.len()).map(tensor).collect();
 
         let mut order: Vec<usize> = (0..tensors.len()).collect();
-        order[1..].sort_by_key(|&index| std::cmp::Reverse(tensors[index].place.len()));
+        order[1..].sort_by_key(|&index| (index % rounds, std::cmp::Reverse(tensors[index].place.len())));
         for (rank, &index) in order.iter().enumerate() {
             let Tensor { life, place } = &tensors[index];
             let meets = |other: &&Tensor| other.life.start() <= life.end() && life.start() <= other.life.end();
