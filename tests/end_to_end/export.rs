@@ -86,7 +86,7 @@ fn damaged_files_are_refused_with_the_cause() {
     let faults: [(Fault, &str); 4] = [
         (|bytes| bytes.truncate(1000), "truncated"),
         (|bytes| bytes[1000] ^= 1, "checksum"),
-        (|bytes| bytes[4] = 2, "version 2 is newer"),
+        (|bytes| bytes[4] = 3, "version 3 is newer"),
         (|bytes| *bytes = b"tenure,Churn\n".to_vec(), "not an Emberling model"),
     ];
     for sound in [look_alike().checkpoint, image] {
