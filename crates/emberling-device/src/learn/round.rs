@@ -127,6 +127,12 @@ impl Round {
         if let Phase::Rehearse { .. } = self.phase {
             score_synthetic(resources, rehearsal_seed)?;
         }
+        self.run_phase(resources, rehearsal_seed)
+    }
+
+    /// Out of line, so that its stack does not lie beneath that of starting a round or of scoring a synthetic row.
+    #[inline(never)]
+    fn run_phase(&mut self, resources: &mut Resources, rehearsal_seed: u32) -> Result<(), Error> {
         let Resources { config, tail, memory, training, held_back, store, context } = resources;
         let mut regime = config.training(tail);
         regime.settings.rate = self.plateau.rate();

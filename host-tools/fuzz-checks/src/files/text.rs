@@ -23,7 +23,7 @@ fn seeds() -> Vec<Vec<u8>> {
         "Pump log\n\nFlow;Fault;Day\n1.250,5;no;13.02.2024\n980,25;YES;01.03.2024\nn/a;No;\nTotal;;\n",
         "\u{feff}sep=|\r\nprice|share|when\r\n$1,200.50|12%|2024-02-29T13:05:00+01:00\r\n(3.5)|-1e-3|5 Jan 2024 1:30 pm\r\n",
         "id\tnote\tn\n007\t\"a \"\"b\"\",\nc\"\t1 000\nA-1\tCafé\tNaN\n8\t\t-\n",
-        "1 2.5 12/31/24\n3 4.5 1/2/24\n",
+        "n x day\n1 2.5 12/31/24\n3 4.5 1/2/24\n",
     ];
     let utf16 = "\u{feff}größe,ok\n1,true\n€2,false\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let files = files.iter().map(|text| text.as_bytes().to_vec()).chain([utf16, b"caf\xe9;n\r\xa31;2\r".to_vec()]);
