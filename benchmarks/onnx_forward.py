@@ -34,7 +34,7 @@ def save(path: Path, nodes: list[onnx.NodeProto], constants: list[TensorProto], 
 
 
 def save_network(folder: Path) -> Path:
-    layers = json.loads((folder / "network.json").read_text())["layers"]
+    layers = [node["operator"]["Dense"] for node in json.loads((folder / "network.json").read_text())["nodes"]]
     nodes, constants, value = [], [], "features"
     for index, layer in enumerate(layers):
         if index > 0:

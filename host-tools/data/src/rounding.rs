@@ -22,7 +22,10 @@ pub(crate) fn is_coarse(sorted: &[f32]) -> bool {
 
 /// The values that are not missing, in rising order.
 pub(crate) fn sorted(values: impl IntoIterator<Item = f32>) -> Vec<f32> {
-    let mut sorted: Vec<f32> = values.into_iter().filter(|value| !value.is_nan()).collect();
-    sorted.sort_unstable_by(f32::total_cmp);
-    sorted
+    // Integers sort faster. With a negative number's lower bits flipped, they are in the numbers' order.
+    let flip = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
+    let present = values.into_iter().filter(|value| !value.is_nan());
+    let mut keys = Vec::from_iter(present.map(|value| flip(value.to_bits() as i32)));
+    keys.sort_unstable();
+    keys.into_iter().map(|key| f32::from_bits(flip(key) as u32)).collect()
 }

@@ -98,8 +98,13 @@ impl Trees<'_> {
         for _ in 0..if may_cut { CUTS } else { 0 } {
             let values = &columns[self.random.random_range(0..columns.len())];
             let cut = values[known[self.random.random_range(0..known.len())]];
-            let mut count = 0;
-            let low = self.truth.sum(known.iter().copied().filter(|&row| values[row] <= cut).inspect(|_| count += 1));
+            let (mut low, mut count) = (vec![0.0; sum.len()], 0);
+            // Without a branch, which a random cut would make unpredictable.
+            for &row in known {
+                let (is_low, (slot, value)) = (u8::from(values[row] <= cut), self.truth.rows[row]);
+                low[slot] += f64::from(is_low) * value;
+                count += usize::from(is_low);
+            }
             let high = Vec::from_iter(sum.iter().zip(&low).map(|(all, low)| all - low));
             let saved = saving(&low, count) + saving(&high, known.len() - count);
             if count < known.len() && saved > most {
