@@ -6,6 +6,10 @@ pub(crate) const DAY_SECONDS: f64 = 86_400.0;
 
 /// The days that `text` spells: `08:30`, `8:30:15 PM`, `-36:15:00`, or as Python prints it, `2 days 00:06:53`.
 pub(crate) fn parse(text: &str) -> Option<f64> {
+    // Every ID and every level comes here, and searching for a word is slow.
+    if !text.bytes().any(|byte| matches!(byte, b':' | b'y')) {
+        return None;
+    }
     let seconds = match text.split_once(" day") {
         Some((days, rest)) => {
             let clock = rest.strip_prefix('s').unwrap_or(rest).trim_start_matches([',', ' ', '+']);
