@@ -5,6 +5,7 @@ mod customers;
 mod cv;
 mod datasets;
 mod device;
+mod distillation;
 mod embedding;
 mod eval;
 mod export;

@@ -16,6 +16,8 @@ pub enum Targets {
     },
     /// One number, for one output.
     Numbers(Vec<f32>),
+    /// Several numbers, for one output each. Each list holds one target's rows.
+    Several(Vec<Vec<f32>>),
 }
 
 impl Targets {
@@ -23,7 +25,7 @@ impl Targets {
     pub fn rows(&self) -> usize {
         match self {
             Self::Binary(labels) | Self::Classes { labels, .. } => labels.len(),
-            Self::Numbers(values) => values.len(),
+            Self::Numbers(_) | Self::Several(_) => self.numbers().len(),
         }
     }
 
@@ -32,6 +34,7 @@ impl Targets {
         match self {
             Self::Classes { count, .. } => *count,
             Self::Binary(_) | Self::Numbers(_) => 1,
+            Self::Several(each) => each.len(),
         }
     }
 
@@ -39,8 +42,29 @@ impl Targets {
     pub fn labels(&self) -> Option<&[u32]> {
         match self {
             Self::Binary(labels) | Self::Classes { labels, .. } => Some(labels),
-            Self::Numbers(_) => None,
+            Self::Numbers(_) | Self::Several(_) => None,
         }
+    }
+
+    /// The rows of each target that is a number.
+    pub fn columns(&self) -> &[Vec<f32>] {
+        match self {
+            Self::Binary(_) | Self::Classes { .. } => &[],
+            Self::Numbers(values) => std::slice::from_ref(values),
+            Self::Several(each) => each,
+        }
+    }
+
+    /// Each row's number, or of several the first. Classes have none.
+    pub fn numbers(&self) -> &[f32] {
+        self.columns().first().map_or(&[], Vec::as_slice)
+    }
+
+    /// Each target alone, with its part of `outputs`.
+    pub fn each(&self, outputs: &[f32]) -> Vec<(Self, Vec<f32>)> {
+        let Self::Several(each) = self else { return vec![(self.clone(), outputs.to_vec())] };
+        let own = |target: usize| outputs.iter().copied().skip(target).step_by(each.len()).collect();
+        each.iter().enumerate().map(|(target, values)| (Self::Numbers(values.clone()), own(target))).collect()
     }
 
     /// The targets of the given rows.
@@ -52,6 +76,7 @@ impl Targets {
             Self::Binary(labels) => Self::Binary(pick(labels, rows)),
             Self::Classes { labels, count } => Self::Classes { labels: pick(labels, rows), count: *count },
             Self::Numbers(values) => Self::Numbers(pick(values, rows)),
+            Self::Several(each) => Self::Several(each.iter().map(|values| pick(values, rows)).collect()),
         }
     }
 }

@@ -23,9 +23,9 @@
 //! And [`Test`] rows can be read only once:
 //!
 //! ```compile_fail,E0382
-//! # fn leak(source: emberling_data::Source, prepared: emberling_data::Prepared, split: emberling_data::Split) {
-//! prepared.read_test(&source, split.test);
-//! prepared.read_test(&source, split.test);
+//! # fn leak(source: emberling_data::Source, split: emberling_data::Split) {
+//! source.read_test(split.test);
+//! source.read_test(split.test);
 //! # }
 //! ```
 
@@ -41,6 +41,7 @@ pub mod recipe;
 mod rounding;
 mod sentinels;
 pub mod settings;
+mod several;
 mod source;
 mod split;
 mod target;

@@ -57,11 +57,12 @@ impl Sentinel {
             (find_all(&inputs.ignore), [find_all(&inputs.keep), find_all(&inputs.category)].concat());
         let has_classes = recipe.target.task.map_or(recipe.target.classes.is_some(), |task| task != Task::Regression);
         let target = table.find(&recipe.target.column)?;
+        let targets = find_all(&recipe.target.names());
         real.extend(has_classes.then_some(target));
         let used = || (0..table.names().len()).filter(|column| !ignored.contains(column));
 
         let measures = used().filter(|it| table.column_type(*it) == ColumnType::Number && !real.contains(it));
-        let mut seen = Vec::from_iter(measures.flat_map(|column| sightings(table, column, column == target)));
+        let mut seen = Vec::from_iter(measures.flat_map(|column| sightings(table, column, targets.contains(&column))));
         seen.sort_by(|a, b| a.value.total_cmp(&b.value));
         let sentinel = |same: &[Sighting]| {
             let (suspects, value) = (|| same.iter().filter(|it| it.is_suspect), same[0].value);

@@ -36,6 +36,8 @@ impl Source {
         };
         let mut sentinels = Vec::new();
         let table = Table::read_with_missing(&path, Part::Train, &recipe.data.dialect, |table| {
+            let mut recipe = recipe.clone();
+            recipe.target.part_names(table);
             sentinels = Sentinel::find(table, &recipe)?;
             let added = sentinels.iter().filter(|sentinel| sentinel.is_missing);
             added.map(|sentinel| sentinel.spelling(table)).collect()
@@ -55,11 +57,16 @@ impl Source {
     pub fn new(mut recipe: Recipe, table: Table, test_table: Option<Table>) -> Result<Self> {
         recipe.check().map_err(|problem| Error::Recipe { name: recipe.name.clone(), problem })?;
         let mut notes = Vec::new();
-        recipe.target.part_spellings(&table, &mut notes)?;
-        recipe.target.decide(&table, &mut notes)?;
-        let labelled = recipe.target.read(&table)?;
+        recipe.target.part_names(&table);
+        if recipe.target.others.is_empty() {
+            recipe.target.part_spellings(&table, &mut notes)?;
+            recipe.target.decide(&table, &mut notes)?;
+        } else {
+            recipe.target.decide_several(&table, &mut notes)?;
+        }
+        let labelled = recipe.target.read_all(&table)?;
         let test_table =
-            test_table.map(|table| recipe.target.read(&table).map(|labelled| (table, labelled))).transpose()?;
+            test_table.map(|table| recipe.target.read_all(&table).map(|labelled| (table, labelled))).transpose()?;
 
         notes.extend(recipe.idle_keys());
         let is_open = recipe.inputs.columns.is_none() && recipe.inputs.features.is_none();
@@ -94,6 +101,11 @@ impl Source {
     /// The names of the classes. A regression has none.
     pub fn classes(&self) -> &[String] {
         self.recipe.target.classes.as_deref().filter(|_| self.labelled.targets.labels().is_some()).unwrap_or_default()
+    }
+
+    /// What the figures are about: the classes, or else the targets.
+    pub fn output_names(&self) -> Vec<String> {
+        if self.classes().is_empty() { self.recipe.target.names() } else { self.classes().to_vec() }
     }
 
     /// The table that `rows` are in, and its targets.

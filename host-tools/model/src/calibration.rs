@@ -59,11 +59,13 @@ impl Calibration {
             columns.chunks(rows).zip(plan.quantizations()).map(|(column, code)| Spread::of(column, code.offset));
         let mut calibration = Self { spreads: vec![spreads.collect()], orders: Vec::new() };
 
+        // Pieces clip what is wild, and the extremes that they let through are real.
+        let is_fenced = plan.pieces().next().is_none();
         network.folded().observe(&features, |index, sums| {
             let [node, _, ..] = &network.nodes[index..] else { return };
             let mut columns = transpose(sums, sums.len() / rows);
             let spread = |column: &mut [f32]| {
-                let ceiling = if node.activation == Activation::Relu { ceiling(column) } else { f32::MAX };
+                let ceiling = if node.activation == Activation::Relu { ceiling(column, is_fenced) } else { f32::MAX };
                 activate(node.activation, column);
                 column.iter_mut().for_each(|value| *value = value.min(ceiling));
                 Spread { ceiling: if ceiling < f32::MAX { ceiling } else { 0.0 }, ..Spread::of(column, 0.0) }
@@ -120,9 +122,9 @@ impl Spread {
 
 /// The top of a unit's range, from its sums before the ReLU.
 ///
-/// It leaves room above the largest sum for rows yet unseen, and for a unit that has not fired so far. A few wild rows
-/// cannot stretch it beyond three times the span of the others.
-fn ceiling(sums: &[f32]) -> f32 {
+/// It leaves room above the largest sum for rows yet unseen, and for a unit that has not fired so far. If it `is_fenced`, a few
+/// wild rows cannot stretch it beyond three times the span of the others.
+fn ceiling(sums: &[f32], is_fenced: bool) -> f32 {
     let (rows, largest) = (sums.len(), sums.iter().copied().fold(f32::MIN, f32::max));
     let tail = if rows < 50 { 0 } else { (rows / 200).max(2) };
     let bulk = Bulk::of(&mut sums.to_vec(), tail).unwrap_or_default();
@@ -130,6 +132,6 @@ fn ceiling(sums: &[f32]) -> f32 {
     // The fence counts from 0 if the bulk lies below it, since the ReLU cuts off the rest.
     let fence = bulk.fences(3.0).end() - bulk.high.min(0.0);
     // A unit that only rare rows move, such as those of a rare category, has no span to go by.
-    let top = if span > 0.0 { largest.min(fence) } else { largest };
+    let top = if is_fenced && span > 0.0 { largest.min(fence) } else { largest };
     (1.25 * top).max(0.25 * span).max(0.0)
 }

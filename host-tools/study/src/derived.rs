@@ -35,7 +35,7 @@ impl Pulled<'_> {
             columns.get(usize::from(slot)).map_or_else(|| format!("feature {number}"), |&name| name.to_owned())
         };
         let mut checkpoint = Checkpoint {
-            feature_names: (1..).zip(plan.features().map(|feature| feature.slot)).map(name).collect(),
+            feature_names: (1..).zip(plan.input_slots()).map(name).collect(),
             heads: image.heads().map(NamedHead::from).collect(),
             id_column: image.id_column().map(str::to_owned),
             product: product_of(&image),

@@ -19,23 +19,29 @@
 //! ```
 
 pub mod baselines;
+mod boosting;
 mod checkpoint;
 pub mod cv;
 mod derived;
+mod distil;
 mod error;
 pub mod findings;
 pub mod fit;
 pub mod imported;
 pub mod learn;
 mod quality;
+mod refit;
 pub mod review;
 mod run;
 mod sample;
+mod setup;
 mod threshold;
 
-pub use checkpoint::{expected, make_checkpoint};
+pub use checkpoint::expected;
 pub use derived::Pulled;
 pub use error::{Error, Result};
 pub use quality::image_outputs;
+pub use refit::{Refit, RefitPlan, Refitted};
 pub use run::{Run, Start};
+pub use setup::Setup;
 pub use threshold::threshold_of;

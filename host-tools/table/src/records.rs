@@ -51,8 +51,14 @@ impl<'a> Records<'a> {
 
     /// Replaces the content of `record` with one row.
     pub fn get(&self, row: usize, record: &mut Vec<Value<'a>>) {
+        self.compose(std::iter::repeat(row), record);
+    }
+
+    /// The same, with each column's cell from its own one of `rows`.
+    #[inline]
+    pub fn compose(&self, rows: impl Iterator<Item = usize>, record: &mut Vec<Value<'a>>) {
         record.clear();
-        record.extend(self.columns.iter().map(|column| match column {
+        record.extend(self.columns.iter().zip(rows).map(|(column, row)| match column {
             Bound::Numbers(values) => number_value(values[row]),
             Bound::Levels(codes, levels) => {
                 levels.get(codes[row] as usize).copied().flatten().map_or(Value::Missing, Value::Level)

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use burn::tensor::{Device, Int, Tensor, TensorData};
 use emberling_data::Examples;
+use emberling_data::features::Ramps;
 use emberling_data::metrics::loss::write_target;
 
 use crate::model::matrix;
@@ -22,6 +23,8 @@ pub(crate) struct Batch {
 /// Examples in an order that can change.
 pub(crate) struct Feed<'a> {
     examples: &'a Examples,
+    ramps: Option<&'a Ramps>,
+    soft_targets: &'a [f32],
     device: Device,
     order: Vec<u32>,
     /// All rows on the device, and their order there unless it is still the first one.
@@ -30,19 +33,26 @@ pub(crate) struct Feed<'a> {
 
 impl<'a> Feed<'a> {
     pub(crate) fn training(job: &Job<'a>, backend: &Backend) -> Self {
-        Self::new(job.train, backend, job.batch_rows())
+        Self::new(job.train, job.ramps, job.soft_targets, backend, job.batch_rows())
     }
 
     pub(crate) fn validation(job: &Job<'a>, backend: &Backend) -> Self {
-        Self::new(job.validation, backend, EVALUATION_ROWS)
+        Self::new(job.validation, job.ramps, &[], backend, EVALUATION_ROWS)
     }
 
     /// The rows stay on the device if it has memory of its own with room for them, or if every batch takes all of them anyway.
-    fn new(examples: &'a Examples, backend: &Backend, batch_rows: usize) -> Self {
-        let rows = examples.rows();
+    fn new(
+        examples: &'a Examples,
+        ramps: Option<&'a Ramps>,
+        soft_targets: &'a [f32],
+        backend: &Backend,
+        batch_rows: usize,
+    ) -> Self {
+        let (rows, device) = (examples.rows(), backend.device.clone());
         let mut feed =
-            Self { examples, device: backend.device.clone(), order: (0..rows as u32).collect(), resident: None };
-        let bytes = rows * examples.width.max(examples.targets.outputs()) * size_of::<f32>();
+            Self { examples, ramps, soft_targets, device, order: (0..rows as u32).collect(), resident: None };
+        let bytes =
+            rows * ramps.map_or(examples.width, Ramps::width).max(examples.targets.outputs()) * size_of::<f32>();
         if batch_rows >= rows || backend.largest_tensor.is_some_and(|largest| bytes <= largest) {
             feed.resident = Some((feed.batch(0..rows), None));
         }
@@ -72,13 +82,19 @@ impl<'a> Feed<'a> {
 
     fn gather(&self, rows: &[u32]) -> Batch {
         let Examples { width, features, targets } = self.examples;
-        let picked = cpu::rows::gather(features, *width, rows);
+        let (picked, inputs) = match self.ramps {
+            Some(ramps) => (cpu::rows::expand(ramps, features, *width, rows), ramps.width()),
+            None => (cpu::rows::gather(features, *width, rows), *width),
+        };
         let mut wanted = vec![0.0; rows.len() * targets.outputs()];
         for (&row, wanted) in rows.iter().zip(wanted.chunks_exact_mut(targets.outputs())) {
-            write_target(targets, row as usize, wanted);
+            match self.soft_targets.chunks_exact(wanted.len()).nth(row as usize) {
+                Some(soft) => wanted.copy_from_slice(soft),
+                None => write_target(targets, row as usize, wanted),
+            }
         }
         let device = &self.device;
-        Batch { features: matrix(picked, *width, device), targets: matrix(wanted, targets.outputs(), device) }
+        Batch { features: matrix(picked, inputs, device), targets: matrix(wanted, targets.outputs(), device) }
     }
 }
 

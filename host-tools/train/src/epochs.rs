@@ -124,7 +124,7 @@ fn run_epochs(
 
         let verdict = stopping.observe(epoch.validation_loss as f32);
         let on_target = settings.target_accuracy.is_some_and(|target| epoch.validation_accuracy >= Some(target));
-        let is_best = verdict == Verdict::Best || on_target;
+        let is_best = verdict == Verdict::Best || on_target || job.keeps_last;
         let (_, kept) = match &mut best {
             Some(best) if !is_best => best,
             best => best.insert((epoch.number, network)),

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::num::NonZero;
 
+use emberling_data::features::Ramps;
 use emberling_data::metrics::loss::{self, Loss};
 use emberling_data::settings::{NetworkSettings, TrainingSettings};
 use emberling_data::{Examples, Targets, Train, Validation};
@@ -32,11 +33,15 @@ pub struct Job<'a> {
     pub start: Option<&'a Graph>,
     /// How much more a positive row weighs than a negative one, for two classes.
     pub positive_weight: f32,
-    /// Trains with weights rounded to 4 or 8 bits, on a scale for each output that the exporter's rule chooses.
-    /// Validation sees the rounded weights, and they are the ones returned.
-    pub weight_bits: Option<u8>,
-    /// For `weight_bits`: each feature's `Quantization::scale`, which an export folds into the first layer before it rounds.
-    /// Empty if they are all the same.
+    /// Turns each row of `train` and `validation` into the network's inputs. Without it, the rows are the inputs.
+    pub ramps: Option<&'a Ramps>,
+    /// What each training row should give in place of its target, as numbers or probabilities. It may be empty.
+    pub soft_targets: &'a [f32],
+    /// Keeps the last epoch, so that the validation rows choose nothing.
+    pub keeps_last: bool,
+    /// With `training.weight_bits`, weights are rounded on a scale for each output that the exporter's rule chooses.
+    /// Validation sees the rounded weights, and they are the ones returned. These are each feature's
+    /// `Quantization::scale`, which an export folds into the first layer before it rounds. Empty if they are all the same.
     pub input_scales: &'a [f32],
 }
 
@@ -64,14 +69,17 @@ impl<'a> Job<'a> {
             threads: std::thread::available_parallelism().map_or(1, NonZero::get),
             start: None,
             positive_weight,
-            weight_bits: None,
+            ramps: None,
+            soft_targets: &[],
+            keeps_last: false,
             input_scales: &[],
         }
     }
 
     /// The width of the input, then that of each layer's output.
     pub(crate) fn widths(&self) -> Vec<usize> {
-        let fresh = || [&[self.train.width], &self.network.hidden[..], &[self.train.targets.outputs()]].concat();
+        let inputs = self.ramps.map_or(self.train.width, Ramps::width);
+        let fresh = || [&[inputs], &self.network.hidden[..], &[self.train.targets.outputs()]].concat();
         self.start.map_or_else(fresh, Graph::widths)
     }
 
@@ -100,7 +108,9 @@ impl<'a> Job<'a> {
         if let Some(start) = self.start {
             check_start(start, self.train.targets.outputs())?;
         }
-        let inputs = self.widths()[0];
+        let inputs = self.ramps.map_or(self.widths()[0], |_| self.train.width);
+        let (soft, wanted) = (self.soft_targets.len(), self.train.rows() * self.train.targets.outputs());
+        require(soft == 0 || soft == wanted, "soft_targets", soft, format!("0 or {wanted} long"))?;
         self.check_rows("training", self.train, inputs)?;
         self.check_rows("validation", self.validation, inputs)?;
         self.check_settings()
@@ -131,7 +141,7 @@ impl<'a> Job<'a> {
         let bad_target = match targets {
             Targets::Binary(labels) => labels.iter().position(|&label| label > 1),
             Targets::Classes { labels, count } => labels.iter().position(|&label| label as usize >= *count),
-            Targets::Numbers(values) => values.iter().position(|value| !value.is_finite()),
+            _ => targets.columns().iter().find_map(|values| values.iter().position(|value| !value.is_finite())),
         };
         bad_target.map_or(Ok(()), |row| refuse(format!("the target of row {} is out of range", row + 1)))
     }
@@ -144,9 +154,8 @@ impl<'a> Job<'a> {
         if let Some(target) = self.training.target_accuracy {
             require(self.train.targets.labels().is_some(), "target_accuracy", target, "left out for a regression")?;
         }
-        if let Some(bits) = self.weight_bits {
-            let (scales, width) = (self.input_scales.len(), self.train.width);
-            require(bits == 4 || bits == 8, "weight_bits", bits, "4 or 8")?;
+        if self.training.weight_bits.is_some() {
+            let (scales, width) = (self.input_scales.len(), self.widths()[0]);
             require(scales == 0 || scales == width, "input_scales", scales, format!("0 or {width} long"))?;
         }
 

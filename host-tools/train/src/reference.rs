@@ -122,8 +122,9 @@ pub fn reference_gradients(network: &Graph, features: &[f32], targets: &Targets,
         Targets::Classes { labels, .. } => {
             CrossEntropyLossConfig::new().init(&device).forward(outputs, integers(labels))
         }
-        Targets::Numbers(numbers) => {
-            MseLoss::new().forward(outputs, matrix(numbers.clone(), 1, &device), Reduction::Mean)
+        Targets::Numbers(_) | Targets::Several(_) => {
+            let wanted = matrix(targets.columns().concat(), targets.rows(), &device).transpose();
+            MseLoss::new().forward(outputs, wanted, Reduction::Mean)
         }
     };
     let gradients = stock.fill(network.clone(), &loss.backward());

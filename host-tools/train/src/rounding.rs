@@ -23,7 +23,7 @@ pub(crate) struct Rounding<'a> {
 
 impl<'a> Rounding<'a> {
     pub(crate) fn new(job: &Job<'a>) -> Option<Self> {
-        let precision = if job.weight_bits? == 4 { Precision::Int4 } else { Precision::Int8 };
+        let precision = if job.training.weight_bits? == 4 { Precision::Int4 } else { Precision::Int8 };
         let steps = job.train.rows().div_ceil(job.batch_rows()).saturating_mul(job.training.epochs);
         Some(Self { precision, input_scales: job.input_scales, grids: Vec::new(), steps: 0, last_choice: steps / 2 })
     }

@@ -66,7 +66,7 @@ fn accuracy<'a>(outputs: impl Iterator<Item = &'a [f32]>, targets: &Targets) -> 
     let (head, labels) = match targets {
         Targets::Binary(labels) => (Head::Binary { threshold: 0.0, slope: 1.0, offset: 0.0 }, labels),
         Targets::Classes { labels, .. } => (Head::Classes { slope: 1.0 }, labels),
-        Targets::Numbers(_) => return None,
+        Targets::Numbers(_) | Targets::Several(_) => return None,
     };
     let right = outputs.zip(labels).filter(|&(logits, &label)| head.class(logits) == Some(label as usize));
     Some(right.count() as f64 / labels.len() as f64)

@@ -37,6 +37,9 @@ impl Case {
             1 => {
                 Targets::Classes { labels: (0..rows).map(|_| generator.random_range(0..count as u32)).collect(), count }
             }
+            _ if seed % 2 == 1 => Targets::Several(
+                (0..count).map(|_| (0..rows).map(|_| generator.random_range(-1.0..1.0)).collect()).collect(),
+            ),
             _ => Targets::Numbers((0..rows).map(|_| generator.random_range(-1.0..1.0)).collect()),
         };
         let examples = Examples { width, features, targets };
@@ -81,7 +84,7 @@ fn steps_agree(fused: &Backend, job: &Job, seed: u64) -> Graph {
     let [mut fused, composed] =
         [fused, &backend(BackendChoice::NdArray)].map(|backend| trace(backend, job, 2).unwrap());
     assert_close(&numbers(&fused[0].gradients), &numbers(&composed[0].gradients), seed);
-    if job.weight_bits.is_none() {
+    if job.training.weight_bits.is_none() {
         assert_close(&numbers(&fused[0].network), &numbers(&composed[0].network), seed);
         assert_close(&[fused[0].loss, fused[1].loss], &[composed[0].loss, composed[1].loss], seed);
     }
@@ -128,8 +131,9 @@ fn fused_gradients_equal_those_of_stock_modules() {
 #[test]
 fn rounded_weights_agree() {
     for seed in 0..4 {
-        let case = Case::random(seed);
-        steps_agree(&backend(BackendChoice::Cpu), &Job { weight_bits: Some(4), ..case.job() }, seed);
+        let mut case = Case::random(seed);
+        case.training.weight_bits = Some(4);
+        steps_agree(&backend(BackendChoice::Cpu), &case.job(), seed);
     }
 }
 
@@ -139,8 +143,8 @@ fn a_gpu_rounds_alike_but_for_ties() {
     let Some(gpu) = adapter::gpu() else { return };
     for seed in 0..4 {
         let mut case = Case::random(seed);
-        case.training.rate = 1e-20;
-        let job = Job { weight_bits: Some(4), ..case.job() };
+        (case.training.rate, case.training.weight_bits) = (1e-20, Some(4));
+        let job = case.job();
         let [found, expected] = [&gpu, &backend(BackendChoice::Cpu)].map(|backend| trace(backend, &job, 1).unwrap());
         for (found, expected) in found[0].network.dense().zip(expected[0].network.dense()) {
             for (found, expected) in found.weights.chunks(found.inputs).zip(expected.weights.chunks(found.inputs)) {

@@ -188,7 +188,8 @@ fn rounding_in_the_loop_gives_weights_that_an_export_keeps() {
         }
         squared_error(&trained.network.evaluate(&case.validation.features), &case.validation.targets)
     };
-    let aware = run(&Job { weight_bits: Some(4), input_scales: &input_scales, ..case.job() }).unwrap();
+    let training = TrainingSettings { weight_bits: Some(4), ..case.training.clone() };
+    let aware = run(&Job { training: &training, input_scales: &input_scales, ..case.job() }).unwrap();
     let promised = aware.history[aware.best_epoch - 1].validation_loss;
     let (aware, unaware) = (error_after_export(aware), error_after_export(case.run()));
     assert!((aware / promised - 1.0).abs() < 0.1 && aware < 0.7 * unaware, "{promised} {aware} {unaware}");

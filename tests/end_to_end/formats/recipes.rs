@@ -3,6 +3,7 @@
 use std::fs;
 
 use emberling_data::Source;
+use emberling_data::features::standardize;
 use emberling_data::recipe::Recipe;
 use serde_json::json;
 
@@ -14,9 +15,10 @@ fn every_recipe_gives_its_recorded_split_features_and_settings() {
         let source = Source::open(Recipe::load(&path).unwrap()).unwrap();
         let split = source.split(source.recipe.seed).unwrap();
         let prepared = source.prepare(split.train, split.validation).unwrap();
-        let (test, mut recipe) = (prepared.read_test(&source, split.test).unwrap(), source.recipe.clone());
+        let (test, mut recipe) = (source.read_test(split.test), source.recipe.clone());
         recipe.data.path = None;
-        let first_rows = Vec::from_iter(test.features.chunks(prepared.train.width).take(4));
+        let features = standardize(&prepared.plan.plan().unwrap(), source.table_of(&test.rows).0, &test.rows).unwrap();
+        let first_rows = Vec::from_iter(features.values.chunks(prepared.train.width).take(4));
         let found = json!({
             "recipe": recipe,
             "head": prepared.head,

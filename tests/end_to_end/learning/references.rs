@@ -137,8 +137,8 @@ fn gradients_agree_with_burn_on_random_networks() {
             draw(rows * widths[0], 1.5).into_iter().map(|x| if x.abs() < 0.4 { 0.0 } else { x }).collect();
 
         let label = |row: usize| match &targets {
-            Targets::Numbers(numbers) => Label::Number(numbers[row]),
             Targets::Binary(labels) | Targets::Classes { labels, .. } => Label::Class(labels[row] as u16),
+            numbers => Label::Number(numbers.numbers()[row]),
         };
         let step =
             |(row, inputs): (usize, &[f32])| Step { inputs: inputs.to_vec(), label: label(row), ends_batch: false };

@@ -89,6 +89,7 @@ impl<'a> Image<'a> {
             .with(Operator::Steps, !plan.steps.is_empty())
             .with(Operator::Vectors, !plan.vectors.is_empty())
             .with(features, !plan.features.is_empty())
+            .with(Operator::Pieces, !plan.pieces.is_empty())
             .with(Operator::Version1, self.header.is_version_1())
     }
 

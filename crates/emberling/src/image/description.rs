@@ -26,12 +26,12 @@ impl<'a> Description<'a> {
     pub const SEVERAL_HEADS: u8 = 4;
 
     /// How many of its sections have their length stored before them all, in a word each. The last takes the rest.
-    pub const LENGTHS: usize = 7;
+    pub const LENGTHS: usize = 8;
 
     /// Its sections, in the order that an image stores them.
     pub const fn sections(&self) -> [&'a [u8]; Description::LENGTHS + 1] {
-        let Plan { text, columns, steps, vectors, features, sentinels, dialect } = self.plan;
-        [self.heads, columns, steps, vectors, features, sentinels, dialect.0, text]
+        let Plan { text, columns, steps, vectors, features, sentinels, dialect, pieces } = self.plan;
+        [self.heads, columns, steps, vectors, features, sentinels, dialect.0, pieces, text]
     }
 
     /// The meaning of all outputs together: that of the only head, or else [`Head::Raw`].
@@ -85,7 +85,7 @@ impl<'a> Sections<'a> {
 
     #[inline(always)]
     pub fn description(self) -> Description<'a> {
-        let (Range { start: mut next, end }, [a, b, c, d, e, f, g]) = (self.bytes.as_ptr_range(), self.lengths);
+        let (Range { start: mut next, end }, [a, b, c, d, e, f, g, h]) = (self.bytes.as_ptr_range(), self.lengths);
         // SAFETY: each length is taken once, and together they fit.
         let mut take = |&length: &u32| unsafe {
             let section = slice::from_raw_parts(next, length as usize);
@@ -93,10 +93,10 @@ impl<'a> Sections<'a> {
             section
         };
         let (heads, columns, steps, vectors, features) = (take(a), take(b), take(c), take(d), take(e));
-        let (sentinels, dialect) = (take(f), Names::new(take(g)));
+        let (sentinels, dialect, pieces) = (take(f), Names::new(take(g)), take(h));
         // SAFETY: that is what is left of the bytes.
         let text = unsafe { slice::from_raw_parts(next, end.offset_from_unsigned(next)) };
-        Description { heads, plan: Plan { text, columns, steps, vectors, features, sentinels, dialect } }
+        Description { heads, plan: Plan { text, columns, steps, vectors, features, sentinels, dialect, pieces } }
     }
 }
 

@@ -70,6 +70,7 @@ impl Operators {
             vectors: keep(set, Operator::Vectors, Stages::ALL.vectors),
             encode: keep(set, Operator::Encode, Stages::ALL.encode),
             standardize: keep(set, Operator::Standardize, Stages::ALL.standardize),
+            pieces: keep(set, Operator::Pieces, Stages::ALL.pieces),
         };
         Self { stages, version_1: keep(set, Operator::Version1, Some(&VERSION_1)), kernels }
     }

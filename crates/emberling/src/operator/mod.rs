@@ -109,22 +109,24 @@ operators! {
     Encode = 4, encode;
     /// Turns features into standardized f32.
     Standardize = 5, standardize;
+    /// Cuts numbers into pieces, and categories into their levels.
+    Pieces = 6, pieces;
     /// Reads the layers of an image of version 1 as nodes.
-    Version1 = 6, version_1;
+    Version1 = 7, version_1;
 
     => nodes:
     /// A dense layer in f32.
-    DenseF32 = 7, dense_f32, dense::Float;
+    DenseF32 = 8, dense_f32, dense::Float;
     /// A dense layer with int8 weights.
-    DenseInt8 = 8, dense_int8, dense::Integer<8, false>;
+    DenseInt8 = 9, dense_int8, dense::Integer<8, false>;
     /// A dense layer with int4 weights.
-    DenseInt4 = 9, dense_int4, dense::Integer<4, false>;
+    DenseInt4 = 10, dense_int4, dense::Integer<4, false>;
     /// An integer dense layer that [is narrow](Layout::is_narrow), with a byte for each weight at either precision.
-    DenseNarrow = 10, dense_narrow, dense::Integer<8, true>;
+    DenseNarrow = 11, dense_narrow, dense::Integer<8, true>;
     /// Max pooling in f32.
-    MaxPoolF32 = 11, max_pool_f32, max_pool::MaxPool<f32>;
+    MaxPoolF32 = 12, max_pool_f32, max_pool::MaxPool<f32>;
     /// Max pooling on codes.
-    MaxPool = 12, max_pool, max_pool::MaxPool<u8>;
+    MaxPool = 13, max_pool, max_pool::MaxPool<u8>;
 }
 
 impl Operator {

@@ -2,7 +2,7 @@
 //! and a small core keeps each loop's values in registers.
 
 use super::column::{Column, Kind};
-use super::feature::write_features;
+use super::feature::{Feature, write_features};
 use super::order;
 use super::sentinel::Sentinel;
 use super::step::apply_steps;
@@ -45,6 +45,7 @@ pub(crate) struct Stages {
     pub vectors: Option<Stage>,
     pub encode: Option<Stage>,
     pub standardize: Option<Stage>,
+    pub pieces: Option<Stage>,
 }
 
 impl Stages {
@@ -55,6 +56,7 @@ impl Stages {
         vectors: Some(write_vectors),
         encode: Some(encode),
         standardize: Some(standardize),
+        pieces: Some(write_pieces),
     };
 }
 
@@ -86,7 +88,7 @@ impl Plan<'_> {
     /// [`Error::ColumnCount`], [`Error::WrongKind`] or [`Error::NotFinite`] for the record, and
     /// [`Error::BufferTooSmall`] if there are fewer than [`Plan::slots`].
     pub fn evaluate(&self, record: &[Value], slots: &mut [f32]) -> Result<Flags, Error> {
-        Plan { vectors: &[], features: &[], ..*self }.run(record, slots, &mut [], Element::Float)
+        Plan { vectors: &[], features: &[], pieces: &[], ..*self }.run(record, slots, &mut [], Element::Float)
     }
 
     fn run(&self, record: &[Value], slots: &mut [f32], inputs: &mut [u8], element: Element) -> Result<Flags, Error> {
@@ -114,7 +116,8 @@ impl Pass<'_> {
         self.run_stage(plan.sentinels, stages.sentinels)?;
         self.run_stage(plan.steps, stages.steps)?;
         self.run_stage(plan.vectors, stages.vectors)?;
-        self.run_stage(plan.features, features)
+        self.run_stage(plan.features, features)?;
+        self.run_stage(plan.pieces, stages.pieces)
     }
 
     #[inline(always)]
@@ -224,4 +227,23 @@ fn encode(Pass { plan, slots, inputs, flags, .. }: &mut Pass) -> Option<()> {
 #[cfg_attr(feature = "c-symbols", unsafe(export_name = "emberling_operator_standardize"))]
 fn standardize(Pass { plan, slots, inputs, flags, .. }: &mut Pass) -> Option<()> {
     write_features::<f32>(plan.features, slots, view_mut(inputs), &mut flags.clipped)
+}
+
+/// Writes the inputs of the values that are cut into pieces, after those of the features.
+#[cfg_attr(feature = "c-symbols", unsafe(export_name = "emberling_operator_pieces"))]
+fn write_pieces(Pass { plan, slots, inputs, element, flags, .. }: &mut Pass) -> Option<()> {
+    let (features, size) = (plan.features.len() / Feature::BYTES, if *element == Element::Float { 4 } else { 1 });
+    let mut inputs = inputs.get_mut(features * size..)?;
+    inputs.fill(0);
+    for (index, pieces) in (features..).zip(plan.pieces()) {
+        let own = inputs.split_off_mut(..pieces.width() * size)?;
+        let is_clipped = pieces.spread(*slots.get(usize::from(pieces.slot))?, |input, share| match element {
+            Element::Code => _ = own.get_mut(input).map(|code| *code = share.code()),
+            Element::Float => _ = own.as_chunks_mut().0.get_mut(input).map(|it| *it = share.number().to_ne_bytes()),
+        });
+        if is_clipped {
+            flags.clipped.get_or_insert(index as u16);
+        }
+    }
+    Some(())
 }

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::column::{Column, Kind};
 use super::feature::{Feature, Quantization, Vector};
+use super::pieces::Pieces;
 use super::sentinel::Sentinel;
 use super::step::Step;
 use crate::error::Error;
@@ -11,7 +12,7 @@ use crate::names::{Names, spells, trimmed};
 use crate::reader::Reader;
 use crate::record::Value;
 
-/// A feature plan, read in place. Each table is a run of fixed-size little-endian entries.
+/// A feature plan, read in place. Each table is a run of little-endian entries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Plan<'a> {
     pub(crate) text: &'a [u8],
@@ -21,6 +22,9 @@ pub struct Plan<'a> {
     pub(crate) features: &'a [u8],
     pub(crate) sentinels: &'a [u8],
     pub(crate) dialect: Names<'a>,
+    /// A plan of version 1 ends before it.
+    #[serde(skip_serializing_if = "<[u8]>::is_empty")]
+    pub(crate) pieces: &'a [u8],
 }
 
 impl<'a> Plan<'a> {
@@ -65,6 +69,15 @@ impl<'a> Plan<'a> {
         Self { features: features.as_flattened(), ..self }.checked()
     }
 
+    /// This plan, with a table of entries from [`Pieces::to_bytes`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Plan::new`].
+    pub fn with_pieces(self, pieces: &'a [u8]) -> Result<Self, Error> {
+        Self { pieces, ..self }.checked()
+    }
+
     /// Reads and checks a plan in postcard's encoding.
     ///
     /// # Errors
@@ -72,16 +85,19 @@ impl<'a> Plan<'a> {
     /// [`Error::MalformedPlan`] if an entry is out of range, or reads a slot or column that is not there.
     pub fn from_bytes(bytes: &'a [u8]) -> Result<Self, Error> {
         let mut reader = Reader(Some(bytes));
-        let plan = Self::read(&mut reader);
+        let mut plan = Self::read(&mut reader);
+        if reader.0.is_some_and(|rest| !rest.is_empty()) {
+            plan.pieces = reader.bytes();
+        }
         reader.0.map_or(Err(Error::MalformedPlan), |_| plan.checked())
     }
 
-    /// Reads postcard's encoding, and checks nothing.
+    /// Reads postcard's encoding as far as version 1 has it, and checks nothing.
     #[inline(always)]
     pub(crate) fn read(reader: &mut Reader<'a>) -> Self {
         let (text, columns, steps, vectors) = (reader.bytes(), reader.bytes(), reader.bytes(), reader.bytes());
         let (features, sentinels, dialect) = (reader.bytes(), reader.bytes(), Names::new(reader.bytes()));
-        Self { text, columns, steps, vectors, features, sentinels, dialect }
+        Self { text, columns, steps, vectors, features, sentinels, dialect, pieces: &[] }
     }
 
     fn checked(self) -> Result<Self, Error> {
@@ -110,7 +126,11 @@ impl<'a> Plan<'a> {
                 .all(|(slot, entry)| Step::decode(entry).is_some_and(|step| step.reads_below(slot)))
             && self.vectors().all(|vector| self.vector_length(&vector) > 0)
             && self.sentinels().all(|sentinel| kind(sentinel.column).is_some_and(|kind| kind <= Kind::Date as u16))
-            && self.features().all(|feature| usize::from(feature.slot) < slots && feature.is_valid());
+            && self.features().all(|feature| usize::from(feature.slot) < slots && feature.is_valid())
+            && self.pieces().try_fold(0, |bytes, pieces| {
+                let is_valid = usize::from(pieces.slot) < slots && pieces.is_valid();
+                is_valid.then_some(bytes + Pieces::HEADER_BYTES + size_of_val(pieces.knots))
+            }) == Some(self.pieces.len());
         if is_valid { Ok(()) } else { Err(Error::MalformedPlan) }
     }
 
@@ -165,9 +185,20 @@ impl<'a> Plan<'a> {
         self.vectors.as_chunks().0.iter().map(Vector::decode)
     }
 
-    /// The single numbers, which are the network's remaining inputs.
+    /// The single numbers, which are the network's next inputs.
     pub fn features(&self) -> impl ExactSizeIterator<Item = Feature> + Clone + use<'a> {
         self.features.as_chunks().0.iter().map(Feature::decode)
+    }
+
+    /// The values that are cut into pieces, which give the network's last inputs.
+    pub fn pieces(&self) -> impl Iterator<Item = Pieces<'a>> + Clone + use<'a> {
+        let mut table = self.pieces;
+        core::iter::from_fn(move || Pieces::take(&mut table))
+    }
+
+    /// The slot of each feature and then of each value in pieces. [`Flags::clipped`](crate::Flags::clipped) counts these.
+    pub fn input_slots(&self) -> impl Iterator<Item = u16> + use<'a> {
+        self.features().map(|feature| feature.slot).chain(self.pieces().map(|pieces| pieces.slot))
     }
 
     /// The numbers that mean "not known", column by column.
@@ -187,13 +218,14 @@ impl<'a> Plan<'a> {
 
     /// How many inputs the plan gives the network.
     pub fn width(&self) -> usize {
-        let singles = self.features.len() / Feature::BYTES;
+        let singles = self.features.len() / Feature::BYTES + self.shares();
         self.vectors().fold(singles, |width, vector| width.saturating_add(self.vector_length(&vector)))
     }
 
     /// Whether it has one column, whose bytes are all of the network's inputs.
     pub fn is_one_vector(&self) -> bool {
-        (self.columns.len(), self.vectors.len(), self.features.len()) == (Column::BYTES, Vector::BYTES, 0)
+        let others = self.features.len() | self.pieces.len();
+        (self.columns.len(), self.vectors.len(), others) == (Column::BYTES, Vector::BYTES, 0)
     }
 
     /// For each network input, how its 8-bit code relates to its standardized value.
@@ -202,7 +234,14 @@ impl<'a> Plan<'a> {
         let bytes = self
             .vectors()
             .flat_map(move |vector| core::iter::repeat_n(vector.quantization(), plan.vector_length(&vector)));
-        bytes.chain(self.features().map(|feature| feature.quantization()))
+        let shares = core::iter::repeat_n(Pieces::QUANTIZATION, self.shares());
+        bytes.chain(self.features().map(|feature| feature.quantization())).chain(shares)
+    }
+
+    /// How many inputs the pieces give.
+    #[inline(never)]
+    fn shares(&self) -> usize {
+        self.pieces().map(|pieces| pieces.width()).sum()
     }
 
     /// Whether `name` is blank, or a spelling of a missing value that was stated for training.

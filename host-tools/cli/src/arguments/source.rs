@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, bail};
 use emberling_data::recipe::{SplitBy, Task};
 use emberling_data::{Recipe, Source};
-use emberling_train::{BackendChoice, Job};
+use emberling_train::BackendChoice;
 
 use super::rows::DialectArgs;
 
@@ -15,7 +15,7 @@ use super::rows::DialectArgs;
 pub struct SourceArgs {
     /// churn, fashion, concrete, a recipe (.toml), or a table together with --target
     pub source: PathBuf,
-    /// The column of a table to predict
+    /// The column of a table to predict, or several that hold numbers: A,B
     #[arg(long, value_name = "COLUMN")]
     pub target: Option<String>,
     /// The table or folder of IDX files for a recipe
@@ -51,6 +51,9 @@ pub struct SourceArgs {
     /// The most passes over the training rows
     #[arg(long, value_name = "N")]
     pub epochs: Option<NonZeroUsize>,
+    /// Ship the very model that was measured, and train none on all rows
+    #[arg(long)]
+    pub no_refit: bool,
     /// The most CPU threads to use; it never changes the result [default: all]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
@@ -100,11 +103,6 @@ impl SourceArgs {
         Ok(Source::open(self.recipe()?)?)
     }
 
-    /// `job` under `--threads`.
-    pub fn limit<'a>(&self, job: Job<'a>) -> Job<'a> {
-        Job { threads: self.threads.map_or(job.threads, usize::from), ..job }
-    }
-
     fn recipe(&self) -> Result<Recipe> {
         let is_recipe = self.source.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
         let exists = self.source.exists() || self.source.as_os_str() == "-";
@@ -127,6 +125,7 @@ impl SourceArgs {
         recipe.data.dialect = self.dialect.dialect().or(&recipe.data.dialect);
         recipe.seed = self.seed.unwrap_or(recipe.seed);
         recipe.epochs = self.epochs.map(NonZeroUsize::get);
+        recipe.no_refit = self.no_refit;
         recipe.inputs.ignore.retain(|name| !self.keep.contains(name) && !self.category.contains(name));
         recipe.inputs.keep.retain(|name| !self.ignore.contains(name));
         recipe.inputs.ignore.extend_from_slice(&self.ignore);

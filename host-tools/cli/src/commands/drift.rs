@@ -69,7 +69,7 @@ pub fn run(args: Args) -> Result<()> {
     let column = |index: u16| Some(plan.name(&plan.columns().nth(index.into())?).to_owned());
     let feature = |index: u16| {
         let name = model.checkpoint().and_then(|checkpoint| checkpoint.feature_names.get(usize::from(index)).cloned());
-        name.or_else(|| column(plan.features().nth(index.into())?.slot)).unwrap_or_else(|| format!("feature {index}"))
+        name.or_else(|| column(plan.input_slots().nth(index.into())?)).unwrap_or_else(|| format!("feature {index}"))
     };
     let figure = |comparison: Comparison| {
         let last_seen = match comparison.name {

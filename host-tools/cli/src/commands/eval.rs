@@ -38,9 +38,10 @@ pub fn run(args: Args) -> Result<()> {
 
     let (precision, unlabelled) = (image.precision(), table.rows() - rows.len());
     let classes: Vec<String> = image.labels().iter().map(str::to_owned).collect();
+    let targets = Vec::from_iter(image.heads().map(|named| named.target().to_owned()));
     let left_out = if unlabelled > 0 { format!(", leaving out {unlabelled} without a label") } else { String::new() };
     args.output.print(
-        &json!({ "rows": rows.len(), "unlabelled_rows": unlabelled, "precision": precision.name(), "labels": classes, "metrics": metrics }),
-        format_args!("{} rows in {precision}{left_out}\n\n{}", rows.len(), metrics.display(None, &classes)),
+        &json!({ "rows": rows.len(), "unlabelled_rows": unlabelled, "precision": precision.name(), "targets": targets, "labels": classes, "metrics": metrics }),
+        format_args!("{} rows in {precision}{left_out}\n\n{}", rows.len(), metrics.display(None, if classes.is_empty() { &targets } else { &classes })),
     )
 }

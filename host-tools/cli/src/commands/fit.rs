@@ -81,7 +81,7 @@ pub fn run(args: Args) -> Result<()> {
     let time = Duration::from_secs(args.seconds.get().into());
     let progress = Progress::new()?;
     let fitted = fit::fit(&source, &backend, &budget, time, &progress)?;
-    let Fitted { ref run, ref image, ref chosen, was_cut_short, .. } = fitted;
+    let Fitted { ref run, ref image, ref chosen, cost, was_cut_short, .. } = fitted;
     if progress.is_interrupted() {
         let path = folder.unfinished_checkpoint();
         run.checkpoint.save(&path)?;
@@ -101,7 +101,7 @@ pub fn run(args: Args) -> Result<()> {
     )?;
     let path = folder.image();
 
-    let Footprint { image_bytes, ram_bytes, worst_case } = chosen.cost;
+    let Footprint { image_bytes, ram_bytes, worst_case } = cost;
     let time = worst_case.map(|worst| format!(", at most {} {} from a raw record", worst.record, worst.unit));
     let short =
         if was_cut_short { "\nThe search was cut short; with more --seconds it may find a better model." } else { "" };
@@ -111,7 +111,7 @@ pub fn run(args: Args) -> Result<()> {
         chosen.describe(),
         time.unwrap_or_default()
     );
-    args.output.print(&Found { summary, board: board.name(), cost: chosen.cost, cut_short: was_cut_short }, text)
+    args.output.print(&Found { summary, board: board.name(), cost, cut_short: was_cut_short }, text)
 }
 
 struct Progress {
@@ -148,6 +148,10 @@ impl Observer for Progress {
             });
         }
         self.bar.inc(1);
+    }
+
+    fn phase(&self, name: &'static str) {
+        self.bar.suspend(|| note(format_args!("{name}.")));
     }
 
     fn is_interrupted(&self) -> bool {

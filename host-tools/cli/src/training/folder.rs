@@ -110,7 +110,7 @@ impl RunFolder {
         let mut metrics = serde_json::to_value(summary)?;
         metrics["history"] = serde_json::to_value(&run.trained.history)?;
         self.replace(vec![
-            (CHECKPOINT, Some(run.checkpoint.to_checked_bytes()?)),
+            (CHECKPOINT, Some(run.shipped().to_checked_bytes()?)),
             (IMAGE, image.map(<[u8]>::to_vec)),
             (RECIPE, Some(run.prepared.recipe(run.source).to_toml(&summary.notes)?.into_bytes())),
             (METRICS, Some(serde_json::to_vec_pretty(&metrics)?)),

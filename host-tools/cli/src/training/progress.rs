@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use emberling_data::Epoch;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::output::note;
 
@@ -15,10 +15,23 @@ const TICK: Duration = Duration::from_millis(120);
 pub fn phase<T>(what: &'static str, work: impl FnOnce() -> T) -> T {
     let style = ProgressStyle::with_template("{spinner} {msg} {elapsed}").unwrap_or(ProgressStyle::default_spinner());
     let bar = ProgressBar::new_spinner().with_style(style).with_message(what).with_finish(ProgressFinish::AndClear);
+    show(&bar);
+    work()
+}
+
+/// A bar for work of so many `steps` that begins behind other work. It counts from now, and appears with [`show`].
+pub fn waiting_phase(what: &'static str, steps: usize) -> anyhow::Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{spinner} {msg} {wide_bar} {pos}/{len} {elapsed}")?;
+    let bar = ProgressBar::with_draw_target(Some(steps as u64), ProgressDrawTarget::hidden());
+    Ok(bar.with_style(style).with_message(what).with_finish(ProgressFinish::AndClear))
+}
+
+/// Draws `bar` on a terminal, and keeps its clock running.
+pub fn show(bar: &ProgressBar) {
+    bar.set_draw_target(ProgressDrawTarget::stderr());
     if !bar.is_hidden() {
         bar.enable_steady_tick(TICK);
     }
-    work()
 }
 
 pub struct EpochBar {

@@ -43,7 +43,7 @@ pub fn fit_feature(slot: u16, mut values: Vec<f32>, scale: bool) -> Option<Featu
 }
 
 /// The extremes of the values that are no outliers, unless all values are equal.
-fn inliers(sorted: &[f32]) -> Option<(f32, f32)> {
+pub(super) fn inliers(sorted: &[f32]) -> Option<(f32, f32)> {
     let (&first, &last) = sorted.first().zip(sorted.last()).filter(|(first, last)| first != last)?;
     let bulk @ Bulk { low, high } = Bulk::of_sorted(sorted, (sorted.len() / 100).max(1))?;
     if low >= high {

@@ -7,6 +7,7 @@ use emberling::plan::Operator::{
 };
 use emberling_table::match_level;
 
+use super::Style;
 use super::expression::{Expression, parse};
 use super::graph::{Graph, Term};
 use super::profile::{Content, Profile, quantile};
@@ -14,7 +15,7 @@ use crate::{Error, Result};
 
 const MAX_NODES: usize = 60_000;
 /// The slot of a missing category, where a feature asks about that. NaN would mean an unknown level.
-const NO_LEVEL: f32 = -1.0;
+pub(super) const NO_LEVEL: f32 = -1.0;
 
 type Problem<T> = std::result::Result<T, String>;
 
@@ -22,6 +23,8 @@ pub(super) struct Compiled {
     pub graph: Graph,
     /// Each network input's name and value.
     pub features: Vec<(String, Term)>,
+    /// The features that stand for all levels of a category, by their names, with the number of levels.
+    pub categories: HashMap<String, usize>,
     /// What each raw column's slot holds when its value is missing.
     pub fills: Vec<f32>,
 }
@@ -34,7 +37,8 @@ struct Compiler<'a> {
     named: HashMap<String, Term>,
 }
 
-pub(super) fn compile(profiles: &[Profile], texts: &[String]) -> Result<Compiled> {
+/// With [`Style::Pieces`], the one-hot encoding of a category column stays one feature: the column itself.
+pub(super) fn compile(profiles: &[Profile], texts: &[String], style: Style) -> Result<Compiled> {
     let refuse = |text: &str, problem| Error::Feature { expression: text.chars().take(120).collect(), problem };
     let parsed =
         texts.iter().map(|text| parse(text).map_err(|problem| refuse(text, problem))).collect::<Result<Vec<_>>>()?;
@@ -54,8 +58,17 @@ pub(super) fn compile(profiles: &[Profile], texts: &[String]) -> Result<Compiled
     let mut compiler =
         Compiler { graph: Graph::new(profiles.len()), profiles, columns, unfilled, named: HashMap::new() };
 
-    let mut features = Vec::new();
+    let (mut features, mut categories) = (Vec::new(), HashMap::new());
     for (text, (name, expression)) in texts.iter().zip(parsed) {
+        if let (Style::Pieces, Expression::Call(function, arguments)) = (style, &expression)
+            && let ("one_hot", [subject]) = (function.as_str(), &arguments[..])
+            && let Some((column, Content::Category { levels, .. })) = compiler.profile(subject)
+        {
+            let name = name.unwrap_or_else(|| label(subject));
+            categories.insert(name.clone(), levels.len());
+            features.push((name, Term::Node(column)));
+            continue;
+        }
         features.extend(compiler.feature(text, name, &expression).map_err(|problem| refuse(text, problem))?);
         if compiler.graph.nodes().max(features.len()) > MAX_NODES {
             return Err(Error::Inputs(format!(
@@ -68,7 +81,7 @@ pub(super) fn compile(profiles: &[Profile], texts: &[String]) -> Result<Compiled
         Content::Category { .. } if *unfilled => NO_LEVEL,
         _ => profile.fill(),
     });
-    Ok(Compiled { fills: fills.collect(), graph: compiler.graph, features })
+    Ok(Compiled { fills: fills.collect(), graph: compiler.graph, features, categories })
 }
 
 impl<'a> Compiler<'a> {

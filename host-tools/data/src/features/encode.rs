@@ -17,6 +17,8 @@ pub struct PlanBuilder {
     pub vectors: Vec<Vector>,
     /// The single inputs.
     pub features: Vec<Feature>,
+    /// The table of values that are cut into pieces.
+    pub pieces: Vec<u8>,
 }
 
 impl PlanBuilder {
@@ -34,7 +36,7 @@ impl PlanBuilder {
         let steps: Vec<_> = self.steps.iter().map(Step::to_bytes).collect();
         let vectors: Vec<_> = self.vectors.iter().map(Vector::to_bytes).collect();
         let features: Vec<_> = self.features.iter().map(Feature::to_bytes).collect();
-        let plan = Plan::new(&self.text, &columns, &steps, &vectors, &features)?;
+        let plan = Plan::new(&self.text, &columns, &steps, &vectors, &features)?.with_pieces(&self.pieces)?;
         let dialect: Vec<u8> = table.dialect().kept().iter().flat_map(|entry| terminated(entry)).collect();
         let mut sentinels = Vec::new();
         if !table.dialect().missing.is_empty() {

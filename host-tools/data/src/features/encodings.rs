@@ -1,11 +1,10 @@
 //! The features that a column gets when the recipe lists none.
 
+use super::Style;
 use super::expression::{quote, without_columns};
-use super::profile::{Content, Profile, quantile};
+use super::profile::{Content, MIN_LEVEL_ROWS, Profile, quantile};
 use crate::recipe::Inputs;
 
-/// From this share of missing training rows, being missing is a feature of its own.
-const TELLING_MISSING_SHARE: f64 = 0.02;
 /// Fewer rows than this cannot show a weekly, yearly or daily pattern.
 const MIN_CALENDAR_ROWS: usize = 300;
 const YEAR: f32 = 365.2425;
@@ -17,8 +16,9 @@ const MIN_PIECE_VALUES: usize = 32;
 const PIECE_EDGES: [f64; 3] = [0.15, 0.5, 0.85];
 
 /// The recipe's features, or else those of each column. Of the clocks, only the cycles are features.
-pub(super) fn features(profiles: &[Profile], inputs: &Inputs) -> Vec<String> {
-    let in_pieces = profiles.iter().filter(|profile| is_fine(profile)).count() <= MAX_PIECE_COLUMNS;
+pub(super) fn features(profiles: &[Profile], inputs: &Inputs, style: Style) -> Vec<String> {
+    let in_pieces =
+        style == Style::Standardized && profiles.iter().filter(|profile| is_fine(profile)).count() <= MAX_PIECE_COLUMNS;
     let mut all = inputs.features.clone().unwrap_or_default();
     for (column, profile) in profiles.iter().enumerate() {
         let name = quote(&profile.name);
@@ -63,7 +63,7 @@ fn features_of(profile: &Profile, in_pieces: bool) -> Vec<String> {
             }]
         }
     };
-    if profile.missing >= TELLING_MISSING_SHARE {
+    if profile.missing >= MIN_LEVEL_ROWS {
         features.push(format!("missing({name})"));
     }
     features

@@ -12,8 +12,8 @@ pub(crate) const MAX_FITTED_LEVELS: usize = 100;
 
 pub(super) struct Profile {
     pub name: String,
-    /// The share of training rows without a value.
-    pub missing: f64,
+    /// How many training rows have no value.
+    pub missing: usize,
     pub content: Content,
 }
 
@@ -52,7 +52,7 @@ impl Profile {
             InputKind::Category => category(&table.categories(column), input, rows),
             InputKind::Bytes => (bytes(table.bytes(column)?, input, rows)?, rows.len()),
         };
-        Ok(Self { name: input.name.clone(), missing: 1.0 - present as f64 / rows.len() as f64, content })
+        Ok(Self { name: input.name.clone(), missing: rows.len() - present, content })
     }
 
     /// What stands in for a missing value: the median or the commonest level.

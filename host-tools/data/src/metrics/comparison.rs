@@ -91,10 +91,15 @@ impl fmt::Display for Comparison<'_> {
             None => "always the mean".to_owned(),
         }));
         let mut lines = vec![header];
-        for (name, value) in self.model.named() {
-            let mut line = vec![title(name).to_owned(), figure(value)];
-            line.extend(self.baseline.and_then(|baseline| baseline.get(name)).map(figure));
-            lines.push(line);
+        for (target, model) in self.model.each().iter().enumerate() {
+            let baseline = self.baseline.and_then(|baseline| baseline.each().get(target));
+            let of =
+                if self.model.each().len() > 1 { format!(" of {}", self.class_name(target)) } else { String::new() };
+            for (name, value) in model.named() {
+                let mut line = vec![format!("{}{of}", title(name)), figure(value)];
+                line.extend(baseline.and_then(|baseline| baseline.get(name)).map(figure));
+                lines.push(line);
+            }
         }
         write_aligned(f, &lines)?;
 

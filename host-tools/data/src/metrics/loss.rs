@@ -13,7 +13,7 @@ pub fn suiting(targets: &Targets, positive_weight: f32) -> Loss {
     match targets {
         Targets::Binary(_) => Loss::Binary { positive_weight },
         Targets::Classes { .. } => Loss::CrossEntropy,
-        Targets::Numbers(_) => Loss::Squared,
+        Targets::Numbers(_) | Targets::Several(_) => Loss::Squared,
     }
 }
 
@@ -23,6 +23,7 @@ pub fn write_target(targets: &Targets, row: usize, wanted: &mut [f32]) {
     match targets {
         Targets::Binary(labels) => wanted[0] = labels[row] as f32,
         Targets::Numbers(values) => wanted[0] = values[row],
+        Targets::Several(each) => wanted.iter_mut().zip(each).for_each(|(wanted, values)| *wanted = values[row]),
         Targets::Classes { labels, .. } => {
             wanted.fill(0.0);
             wanted[labels[row] as usize] = 1.0;
@@ -36,9 +37,13 @@ pub fn of_row<T: Float + From<f32>>(loss: Loss, outputs: &[T], targets: &[T], gr
     let (zero, one) = (T::zero(), T::one());
     match loss {
         Loss::Squared => {
-            let error = outputs[0] - targets[0];
-            gradient[0] = error + error;
-            error * error
+            let (count, mut total): (T, T) = ((outputs.len() as f32).into(), zero);
+            for ((slope, &output), &target) in gradient.iter_mut().zip(outputs).zip(targets) {
+                let error = output - target;
+                *slope = (error + error) / count;
+                total = total + error * error;
+            }
+            total / count
         }
         Loss::Binary { positive_weight } => {
             let (logit, positive, negative) = (outputs[0], targets[0] * positive_weight.into(), one - targets[0]);

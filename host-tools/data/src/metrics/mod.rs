@@ -66,12 +66,20 @@ pub enum Metrics {
         /// The share of the variance that is explained.
         r2: f64,
     },
+    /// Several numbers.
+    Several {
+        /// The mean share of their variances that is explained.
+        r2: f64,
+        /// Each target by itself.
+        each: Vec<Metrics>,
+    },
 }
 
 impl Metrics {
     /// Measures a network's `outputs`, row after row, against `truth`, whose numbers are in the target's units.
     ///
-    /// The kind of `truth` decides the task. With a head of another kind, outputs count as they stand.
+    /// The kind of `truth` decides the task. With a head of another kind, outputs count as they stand. Those
+    /// of several targets must be [`in_units`] already.
     pub fn measure(head: Head, outputs: &[f32], truth: &Targets) -> Self {
         debug_assert_eq!(outputs.len(), truth.rows() * truth.outputs());
         match truth {
@@ -86,6 +94,9 @@ impl Metrics {
             Targets::Numbers(values) => {
                 Self::regression(outputs.iter().map(|&output| head.value(&[output]).unwrap_or(output)), values)
             }
+            Targets::Several(_) => {
+                Self::several(truth.each(outputs).iter().map(|(truth, own)| Self::measure(Head::Raw, own, truth)))
+            }
         }
     }
 
@@ -96,15 +107,19 @@ impl Metrics {
             Targets::Binary(labels) => Self::binary(&vec![answer[0]; labels.len()], labels, 0.0, 1.0, 0.0),
             Targets::Classes { labels, count } => Self::classes(std::iter::repeat(&answer[..]), labels, *count, 1.0),
             Targets::Numbers(values) => Self::regression(std::iter::repeat(answer[0]), values),
+            Targets::Several(each) => {
+                Self::several(each.iter().zip(answer).map(|(own, mean)| Self::regression(std::iter::repeat(mean), own)))
+            }
         }
     }
 
-    /// The metric that models are compared by: `roc_auc`, `accuracy` or `rmse`.
+    /// The metric that models are compared by: `roc_auc`, `accuracy`, `rmse`, or for several targets `r2`.
     pub fn main(&self) -> (&'static str, f64) {
         match *self {
             Self::Binary { roc_auc, .. } => ("roc_auc", roc_auc),
             Self::Classes { accuracy, .. } => ("accuracy", accuracy),
             Self::Regression { rmse, .. } => ("rmse", rmse),
+            Self::Several { r2, .. } => ("r2", r2),
         }
     }
 
@@ -131,6 +146,7 @@ impl Metrics {
                 vec![("accuracy", accuracy), ("macro_f1", macro_f1), ("log_loss", log_loss)]
             }
             Self::Regression { rmse, mae, r2 } => vec![("rmse", rmse), ("mae", mae), ("r2", r2)],
+            Self::Several { r2, .. } => vec![("r2", r2)],
         }
     }
 
@@ -143,11 +159,17 @@ impl Metrics {
     pub fn confusion(&self) -> Option<&Confusion> {
         match self {
             Self::Binary { confusion, .. } | Self::Classes { confusion, .. } => Some(confusion),
-            Self::Regression { .. } => None,
+            Self::Regression { .. } | Self::Several { .. } => None,
         }
     }
 
+    /// Those of each target.
+    pub fn each(&self) -> &[Self] {
+        if let Self::Several { each, .. } = self { each } else { std::slice::from_ref(self) }
+    }
+
     /// For a terminal: the figures, beside those of `baseline` if there is one, and the confusion matrix.
+    /// With several targets, `classes` names those.
     pub fn display<'a>(&'a self, baseline: Option<&'a Self>, classes: &'a [String]) -> Comparison<'a> {
         Comparison { model: self, baseline, classes }
     }
@@ -192,6 +214,11 @@ impl Metrics {
         }
     }
 
+    fn several(each: impl Iterator<Item = Self>) -> Self {
+        let each = Vec::from_iter(each);
+        Self::Several { r2: each.iter().filter_map(|own| own.get("r2")).sum::<f64>() / each.len() as f64, each }
+    }
+
     fn regression(answers: impl Iterator<Item = f32>, truth: &[f32]) -> Self {
         let rows = truth.len() as f64;
         let (mut squared, mut absolute, spread) = (0.0, 0.0, rows * mean_and_variance(truth).1);
@@ -203,6 +230,15 @@ impl Metrics {
         let r2 = if spread > 0.0 { 1.0 - squared / spread } else { f64::from(squared == 0.0) };
         Self::Regression { rmse: (squared / rows).sqrt(), mae: absolute / rows, r2 }
     }
+}
+
+/// The `outputs` of a model with several `heads`, each in its target's units. One head is left to [`Metrics::measure`].
+pub fn in_units(heads: &[Head], mut outputs: Vec<f32>) -> Vec<f32> {
+    if heads.len() > 1 && heads.iter().all(|head| matches!(head, Head::Regression { .. })) {
+        let each = outputs.iter_mut().zip(heads.iter().cycle());
+        each.for_each(|(output, head)| *output = head.value(&[*output]).unwrap_or(*output));
+    }
+    outputs
 }
 
 /// Whether the metric with this JSON key counts errors.
@@ -225,7 +261,7 @@ pub fn constant_outputs(targets: &Targets) -> Vec<f32> {
             vec![shares[1] - shares[0]]
         }
         Targets::Classes { labels, count } => log_shares(labels, *count),
-        Targets::Numbers(values) => vec![mean_and_variance(values).0 as f32],
+        _ => targets.columns().iter().map(|values| mean_and_variance(values).0 as f32).collect(),
     }
 }
 

@@ -76,7 +76,7 @@ impl Forest {
                 let right = rows().filter(|(answer, row)| answer.iter().all(|&chance| chance <= answer[row.0]));
                 ("accuracy", right.count() as f64 / self.rows.len() as f64)
             }
-            Targets::Numbers(_) => ("R²", r2),
+            Targets::Numbers(_) | Targets::Several(_) => ("R²", r2),
         };
         Score { explained: r2.max(0.0), metric, value }
     }

@@ -20,7 +20,8 @@ struct Vectors {
 impl Vectors {
     fn new(targets: &Targets) -> Self {
         let rows: Vec<_> = match targets {
-            Targets::Numbers(values) => {
+            Targets::Numbers(_) | Targets::Several(_) => {
+                let values = targets.numbers();
                 let mean = values.iter().copied().map(f64::from).sum::<f64>() / values.len() as f64;
                 values.iter().map(|&value| (0, f64::from(value) - mean)).collect()
             }

@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 
 use super::{InputKind, Recipe, SplitBy, Task};
-use crate::settings::{NetworkSettings, Optimizer, require};
+use crate::settings::{Distillation, NetworkSettings, Optimizer, TrainingSettings, require};
 use crate::target::MAX_CLASSES;
 
 pub(crate) const MAX_LEVELS: usize = 4_096;
-const MAX_EPOCHS: usize = 1_000_000;
 
 fn is_share(value: f64) -> bool {
     value > 0.0 && value < 1.0
@@ -61,10 +60,8 @@ impl Recipe {
             check_levels(&format!("column {:?}", column.name), column.levels.as_deref(), MAX_LEVELS)?;
         }
         self.network.as_ref().map_or(Ok(()), NetworkSettings::check)?;
-        if let Some(training) = &self.training {
-            training.check()?;
-            require(training.epochs <= MAX_EPOCHS, format!("training.epochs must be from 1 to {MAX_EPOCHS}"))?;
-        }
+        self.training.as_ref().map_or(Ok(()), TrainingSettings::check)?;
+        self.distillation.as_ref().map_or(Ok(()), Distillation::check)?;
         if let Some(costs) = &self.retention {
             require(
                 is_amount(costs.offer_cost)

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use super::Recipe;
+use super::{InputKind, Recipe};
 use crate::settings::{Initializer, NetworkSettings, Optimizer, Schedule, TrainingSettings};
 
 /// A `[training]` with both of these is whole: a key that it leaves out is off, as it is in PyTorch.
@@ -23,6 +23,15 @@ impl Recipe {
         Ok(Self { training_changes: changes, ..recipe })
     }
 
+    /// Whether the network learns from a teacher. Otherwise it learns from the rows alone, as `training` says.
+    ///
+    /// Trees have nothing to teach about pixels, and inputs that are to stay unscaled cannot be cut into pieces.
+    pub fn has_teacher(&self) -> bool {
+        let has_bytes = self.inputs.columns.iter().flatten().any(|column| column.kind == InputKind::Bytes);
+        let is_open = self.training.is_none() && self.training_changes.is_empty() && self.inputs.scale;
+        !has_bytes && (is_open || self.distillation.is_some())
+    }
+
     /// The recipe's network, or one that suits this many training rows.
     pub(crate) fn network_for(&self, rows: usize) -> NetworkSettings {
         self.network.clone().unwrap_or_else(|| NetworkSettings {
@@ -40,11 +49,23 @@ impl Recipe {
 
     /// The recipe's training settings, or those that suit this many training rows.
     pub fn training_for(&self, rows: usize) -> TrainingSettings {
-        let training = self.training.clone().unwrap_or_else(|| {
-            // The changes were tried when the recipe was read.
-            changed(default_training(rows), &self.training_changes).unwrap_or_else(|_| default_training(rows))
-        });
+        self.training_or(default_training(rows))
+    }
+
+    /// The recipe's training settings, with `default` for what it leaves open.
+    pub fn training_or(&self, default: TrainingSettings) -> TrainingSettings {
+        // The changes were tried when the recipe was read.
+        let open = || changed(default.clone(), &self.training_changes).unwrap_or(default);
+        let training = self.training.clone().unwrap_or_else(open);
         TrainingSettings { epochs: self.epochs.unwrap_or(training.epochs), ..training }
+    }
+}
+
+impl TrainingSettings {
+    /// AdamW on a cosine schedule that runs to its end.
+    pub fn cosine(rate: f64, weight_decay: f64, batch: usize, epochs: usize) -> Self {
+        let (batch, schedule) = (Some(batch), Schedule::Cosine);
+        Self { rate, weight_decay, batch, epochs, schedule, patience: None, ..default_training(0) }
     }
 }
 
@@ -63,6 +84,7 @@ fn default_training(rows: usize) -> TrainingSettings {
         target_accuracy: None,
         schedule: Schedule::Plateau { patience: (epochs / 24).max(1) },
         balance: false,
+        weight_bits: None,
     }
 }
 

@@ -24,9 +24,9 @@ pub(crate) struct Roles {
 }
 
 pub(crate) fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
-    let target = table.find(&recipe.target.column)?;
     let find_all =
         |names: &[String]| names.iter().map(|name| table.find(name)).collect::<std::result::Result<Vec<_>, _>>();
+    let targets = find_all(&recipe.target.names())?;
     let ignored = BTreeSet::from_iter(find_all(&recipe.inputs.ignore)?);
     let is_ignored =
         |name: &str| table.look_up(name).is_ok_and(|column| column.is_some_and(|it| ignored.contains(&it)));
@@ -38,7 +38,7 @@ pub(crate) fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
 
     let categories = find_all(&recipe.inputs.category)?;
     let kept = BTreeSet::from_iter([find_all(&recipe.inputs.keep)?, categories.clone()].concat());
-    if categories.contains(&target) {
+    if let Some(&target) = targets.iter().find(|target| categories.contains(target)) {
         return Err(Error::Inputs(format!(
             "{:?} is the target; for classes, pass --task classes",
             table.names()[target]
@@ -66,7 +66,7 @@ pub(crate) fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
         kept: Vec::from_iter(kept.clone()),
         notes: Vec::new(),
     };
-    for (column, name) in table.names().iter().enumerate().filter(|&(column, _)| column != target) {
+    for (column, name) in table.names().iter().enumerate().filter(|(column, _)| !targets.contains(column)) {
         let found = table.column_type(column);
         let is_id = (stated_id == Some(column) || found == ColumnType::Id) && !kept.contains(&column);
         if is_id {
@@ -93,7 +93,7 @@ pub(crate) fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
         let mut seen = vec![false; table.names().len()];
         for input in stated {
             let column = table.find(&input.name)?;
-            if column == target {
+            if targets.contains(&column) {
                 return Err(Error::Inputs(format!("{:?} is the target, so it cannot be an input too", input.name)));
             }
             if std::mem::replace(&mut seen[column], true) {
@@ -102,7 +102,7 @@ pub(crate) fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
         }
         roles.inputs = stated.iter().filter(|input| !is_ignored(&input.name)).cloned().collect();
         // Keeping the target says only that none of its numbers is a sentinel.
-        for &column in kept.iter().filter(|&&column| column != target) {
+        for &column in kept.iter().filter(|column| !targets.contains(column)) {
             let new = input(column);
             match roles.inputs.iter_mut().find(|old| table.find(&old.name).is_ok_and(|own| own == column)) {
                 Some(old) if categories.contains(&column) && old.kind != new.kind => {

@@ -15,7 +15,7 @@ pub(crate) use check::MAX_LEVELS;
 pub(crate) use infer::{Roles, roles};
 pub(crate) use levels::{CODES, LevelSearch};
 
-use crate::settings::{NetworkSettings, TrainingSettings};
+use crate::settings::{Distillation, NetworkSettings, TrainingSettings};
 use crate::{Error, Result};
 
 const BUILT_IN: [(&str, &str); 3] = [
@@ -54,11 +54,17 @@ pub struct Recipe {
     /// A `[training]` that lacks `rate` or `epochs`. Its keys change the default settings.
     #[serde(skip)]
     pub training_changes: toml::Table,
+    /// The teacher that the network learns from. A recipe with neither this nor `training` has one chosen for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub distillation: Option<Distillation>,
     /// Costs for the report's retention view.
     pub retention: Option<Retention>,
     /// Overrides `training.epochs`, whether that is stated or left to be decided.
     #[serde(skip)]
     pub epochs: Option<usize>,
+    /// Overrides `distillation.refit`, likewise.
+    #[serde(skip)]
+    pub no_refit: bool,
 }
 
 /// Where the rows are.
@@ -86,6 +92,9 @@ pub struct Data {
 pub struct Target {
     /// The column's name.
     pub column: String,
+    /// More columns to predict with the same network. They hold numbers, and so must `column`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<String>,
     /// The kind of answer.
     pub task: Option<Task>,
     /// The classes in order. Of two, the second is the positive one.
@@ -253,8 +262,10 @@ impl Recipe {
             network: None,
             training: None,
             training_changes: toml::Table::new(),
+            distillation: None,
             retention: None,
             epochs: None,
+            no_refit: false,
         }
     }
 

@@ -161,7 +161,7 @@ impl Search<'_> {
                 Steps::count(triples.iter().map(|rows| (values[rows[0] as usize], values[rows[other] as usize])));
             steps.onward() > STEPS_PER_STEP_BACK * steps.back()
         };
-        let mut is_sorted = is_sorted || matches!(self.targets, Targets::Numbers(values) if runs_one_way(values, 1));
+        let mut is_sorted = is_sorted || self.targets.columns().iter().any(|values| runs_one_way(values, 1));
         let (mut wandering, mut trending, mut restless) = (0, 0, 0);
         for &column in &self.numbers {
             let values = self.table.numbers(column)?;
@@ -199,7 +199,7 @@ impl Search<'_> {
         let (a, b) = (a as usize, b as usize);
         match self.targets {
             Targets::Binary(labels) | Targets::Classes { labels, .. } => f32::from(labels[a] != labels[b]),
-            Targets::Numbers(values) => (values[a] - values[b]).abs(),
+            numbers => (numbers.numbers()[a] - numbers.numbers()[b]).abs(),
         }
     }
 }
@@ -207,7 +207,8 @@ impl Search<'_> {
 /// Whether the target mostly runs one way, and a quick model does about as well on whole blocks of rows as on scattered
 /// ones. Then the inputs change slowly only because they follow the target.
 fn is_sorted_by_target(table: &Table, labelled: &Labelled, inputs: &[usize]) -> bool {
-    let Labelled { targets: targets @ Targets::Numbers(values), rows } = labelled else { return false };
+    let Labelled { targets, rows } = labelled;
+    let [values, ..] = targets.columns() else { return false };
     let steps = Steps::count(rows.windows(2).map(|pair| (values[pair[0] as usize], values[pair[1] as usize])));
     steps.onward() > STEPS_PER_STEP_BACK * steps.back() && {
         let forest = Forest::new(table, inputs, rows);

@@ -133,6 +133,24 @@ impl Source {
         (parts.len() - count..parts.len()).map(fold).collect()
     }
 
+    /// For a split by time, its training and validation rows divided anew, so that every fifth stretch of time validates.
+    pub fn interleave(
+        &self,
+        train: &Train<Rows>,
+        validation: &Validation<Rows>,
+    ) -> Option<(Train<Rows>, Validation<Rows>)> {
+        const STRETCHES: usize = 20;
+        let (times, rows) = (self.rule.times.as_ref()?, [&train[..], validation].concat());
+        let stretches = deal::cut(&rows, times, &[rows.len().div_ceil(STRETCHES); STRETCHES]);
+        let [known, judged] = [false, true].map(|is_judged| {
+            let own = stretches.iter().enumerate().filter(|(stretch, _)| (stretch % 5 == 4) == is_judged);
+            Rows::new(own.flat_map(|(_, rows)| rows).copied().collect())
+        });
+        // Rows of one moment stay together, which can leave stretches empty.
+        (2 * known.len() > rows.len() && 10 * judged.len() > rows.len())
+            .then(|| (Train::new(known), Validation::new(judged)))
+    }
+
     fn divide<const N: usize>(&self, rows: &[u32], sizes: [usize; N], seed: u64) -> [Vec<u32>; N] {
         self.rule.divide(&self.labelled, rows, sizes, seed)
     }

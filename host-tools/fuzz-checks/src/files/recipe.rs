@@ -4,6 +4,7 @@
 
 use std::sync::LazyLock;
 
+use emberling_data::features::standardize;
 use emberling_data::{Prepared, Recipe, Result, Source};
 use emberling_table::Table;
 
@@ -65,6 +66,6 @@ fn prepare(recipe: Recipe) -> Result<(Source, Prepared)> {
     let source = Source::new(recipe, TABLE.clone(), None)?;
     let split = source.split(seed)?;
     let prepared = source.prepare(split.train, split.validation)?;
-    prepared.read_test(&source, split.test)?;
+    standardize(&prepared.plan.plan()?, &source.table, &source.read_test(split.test).rows)?;
     Ok((source, prepared))
 }

@@ -24,7 +24,7 @@ pub struct Checkpoint {
     pub network: Graph,
     /// The feature plan, in postcard's encoding.
     pub plan: Vec<u8>,
-    /// One name for each of the plan's features.
+    /// One name for each of the plan's features, and then for each value in pieces.
     #[serde(deserialize_with = "limits::at_most::<MAX_INPUTS, _, _>")]
     pub feature_names: Vec<String>,
     /// What the model predicts. Most have one head.
@@ -100,7 +100,7 @@ impl Checkpoint {
             heads: vec![NamedHead::raw(network.outputs())],
             network,
             plan: postcard::to_allocvec(plan).expect("byte strings can always be written"),
-            feature_names: vec!["x".into(); plan.features().count()],
+            feature_names: vec!["x".into(); plan.input_slots().count()],
             id_column: None,
             product: 0,
             precision: Precision::default(),

@@ -1,6 +1,6 @@
 //! A feature plan that computes the same features from a device's record.
 
-use emberling::plan::{Column, Feature, Kind, Operand, Operator, Sentinel, Step, Vector};
+use emberling::plan::{Column, Feature, Kind, Operand, Operator, Pieces, Sentinel, Step, Vector};
 use emberling::{Plan, Value};
 
 use super::{Matcher, Schema, match_column, pair, some_of};
@@ -93,7 +93,9 @@ pub(super) fn rewrite(schema: &Schema, plan: &Plan, places: &[usize], match_leve
         }
     }
     let sentinels = Vec::from_iter(sentinels.iter().map(Sentinel::to_bytes));
-    let rewritten = Plan::new(&text, &entries, &steps, &vectors, &features)?;
+    let pieces = plan.pieces().flat_map(|it| Pieces { slot: slots[usize::from(it.slot)].0, ..it }.to_bytes());
+    let pieces = Vec::from_iter(pieces);
+    let rewritten = Plan::new(&text, &entries, &steps, &vectors, &features)?.with_pieces(&pieces)?;
     Ok(encode(&rewritten.with_dialect(plan.dialect(), &sentinels)?, Vec::new()))
 }
 
@@ -107,7 +109,7 @@ pub(super) fn is_same(left: &Plan, right: &Plan) -> bool {
 /// For each slot, whether anything reads it otherwise than by asking if it equals a constant.
 fn read_as_amounts(plan: &Plan) -> Vec<bool> {
     let mut is_amount = vec![false; plan.slots()];
-    plan.features().for_each(|feature| is_amount[usize::from(feature.slot)] = true);
+    plan.input_slots().for_each(|slot| is_amount[usize::from(slot)] = true);
     for step in plan.steps() {
         match (step.operator, step.right) {
             (Operator::Equal, Operand::Constant(_)) => continue,

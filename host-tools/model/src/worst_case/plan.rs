@@ -25,11 +25,15 @@ pub(super) fn loops(plan: &Plan, precision: Precision) -> Vec<(&'static str, Loo
         _ => None,
     };
     let bytes = plan.columns().filter(|column| column.kind == Kind::Bytes).map(|column| usize::from(column.size)).sum();
+    // A search halves the knots until one is left.
+    let halvings = plan.pieces().map(|pieces| pieces.knots.len().next_power_of_two().ilog2() as usize).sum();
+    let shares = (if float { "f32" } else { "code" }, plan.pieces().map(|pieces| pieces.width()).sum());
     vec![
         ("scorer", vec![("record", 1), ("column", plan.column_count())]),
         stage(Operator::Sentinels, plan.sentinels().len(), Vec::new()),
         stage(Operator::Steps, plan.steps().count(), plan.steps().filter_map(arithmetic).collect()),
         stage(Operator::Vectors, plan.vectors().len(), vec![(if float { "f32" } else { "code" }, bytes)]),
         stage(if float { Operator::Standardize } else { Operator::Encode }, plan.features().len(), Vec::new()),
+        stage(Operator::Pieces, plan.pieces().count(), vec![("halving", halvings), shares]),
     ]
 }

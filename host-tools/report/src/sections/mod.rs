@@ -52,6 +52,9 @@ impl<'a> Page<'a> {
                 (format!("Chooses among {count} classes"), predictions::many_classes(report), None)
             }
             Targets::Numbers(truth) => ("Predicts a number".to_owned(), predictions::numbers(report, truth), None),
+            Targets::Several(each) => {
+                (format!("Predicts {} numbers", each.len()), predictions::several_numbers(report, &metrics), None)
+            }
         };
         Self {
             name: &report.name,

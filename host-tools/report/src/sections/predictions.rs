@@ -1,6 +1,7 @@
 //! Charts of the test predictions.
 
-use emberling_data::metrics::{Metrics, Ranking, calibration_curve};
+use emberling_data::Targets;
+use emberling_data::metrics::{Metrics, Ranking, calibration_curve, figure, title};
 
 use crate::Report;
 use crate::axis::Axis;
@@ -31,20 +32,36 @@ pub fn many_classes(report: &Report) -> Vec<Chart> {
 
 pub fn numbers(report: &Report, truth: &[f32]) -> Vec<Chart> {
     let answers = report.outputs.iter().map(|&output| report.head.value(&[output]).unwrap_or(output));
+    scatter(truth, answers, "")
+}
+
+/// The same for each target, with its own figures.
+pub fn several_numbers(report: &Report, metrics: &Metrics) -> Vec<Chart> {
+    let each = report.truth.each(&report.outputs).into_iter().zip(metrics.each()).enumerate();
+    let charts = |(target, ((truth, answers), metrics)): (usize, ((Targets, Vec<f32>), &Metrics))| {
+        let figures = metrics.named().into_iter().map(|(name, value)| format!("{} {}", title(name), figure(value)));
+        let about = format!("“{}”: {}. ", report.class_name(target), Vec::from_iter(figures).join(", "));
+        scatter(truth.numbers(), answers.into_iter(), &about)
+    };
+    each.flat_map(charts).collect()
+}
+
+/// Each caption opens with `about`.
+fn scatter(truth: &[f32], answers: impl Iterator<Item = f32>, about: &str) -> Vec<Chart> {
     let pairs: Vec<(f64, f64)> =
         truth.iter().zip(answers).map(|(&actual, answer)| (actual.into(), answer.into())).collect();
     let errors: Vec<(f64, f64)> = pairs.iter().map(|&(actual, answer)| (answer, answer - actual)).collect();
     let both = |title| Axis::covering(title, pairs.iter().flat_map(|pair| [pair.0, pair.1]));
     let either_sign = errors.iter().flat_map(|error| [error.1, -error.1]);
     vec![
-        Plot::new(both("actual"), both("predicted"))
-            .diagonal("exact")
-            .dots(&pairs)
-            .titled("Predicted against actual", "Each dot is a test row. A flat cloud means that little was learned."),
+        Plot::new(both("actual"), both("predicted")).diagonal("exact").dots(&pairs).titled(
+            "Predicted against actual",
+            format!("{about}Each dot is a test row. A flat cloud means that little was learned."),
+        ),
         Plot::new(both("predicted"), Axis::covering("predicted − actual", either_sign))
             .level("exact", 0.0)
             .dots(&errors)
-            .titled("Errors", "A curve or a funnel shows where the model is biased, or less sure."),
+            .titled("Errors", format!("{about}A curve or a funnel shows where the model is biased, or less sure.")),
     ]
 }
 

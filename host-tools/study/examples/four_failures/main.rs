@@ -119,7 +119,7 @@ fn attempt(is_real: bool, mistake: Option<Mistake>, seed: u64) -> Result<Outcome
 
     let mut start = Start::new(&source)?;
     if mistake == Some(Mistake::LeakyScaler) {
-        scale_on_all_rows(&source, &mut start.prepared)?;
+        scale_on_all_rows(&source, &mut start.setup.prepared)?;
     }
     let trained = match mistake {
         Some(Mistake::Training(fault)) => faulty::train(fault, &start.job()),

@@ -1,13 +1,15 @@
-//! The simpler models that a network has to beat. They read the network's features and give outputs like its own.
+//! The simpler models that a network has to beat. They read the network's features, standardized, and give outputs like its own.
 
 mod lbfgs;
 mod linear;
 mod trees;
 
+use emberling_data::features::{FeaturePlan, standardize};
 use emberling_data::metrics::constant_outputs;
 use emberling_data::{Examples, Targets, Train, Validation};
 
-pub use forust_ml::errors::ForustError as Error;
+pub use crate::boosting::Error;
+use crate::{Run, sample};
 
 /// A kind of simpler model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,9 +38,9 @@ impl Baseline {
     /// What people call it, for such targets.
     pub fn title(self, targets: &Targets) -> &'static str {
         match (self, targets) {
-            (Self::Constant, Targets::Numbers(_)) => "the mean",
+            (Self::Constant, Targets::Numbers(_) | Targets::Several(_)) => "the mean",
             (Self::Constant, _) => "the majority class",
-            (Self::Linear, Targets::Numbers(_)) => "ridge regression",
+            (Self::Linear, Targets::Numbers(_) | Targets::Several(_)) => "ridge regression",
             (Self::Linear, _) => "logistic regression",
             (Self::BoostedTrees, _) => "boosted trees",
         }
@@ -63,10 +65,41 @@ impl Baseline {
     }
 }
 
+/// A run's rows as the simpler models read them.
+pub(crate) struct BaselineRows {
+    pub train: Train<Examples>,
+    pub validation: Validation<Examples>,
+    pub test: Vec<f32>,
+}
+
+impl BaselineRows {
+    /// A student's pieces would make a linear model another kind of model, so this plan has none.
+    pub fn plan(run: &Run) -> crate::Result<FeaturePlan> {
+        let Run { source, prepared, .. } = run;
+        Ok(match prepared.distillation {
+            Some(_) => FeaturePlan::fit(&source.table, &prepared.recipe(source).inputs, &prepared.train_rows)?,
+            None => prepared.plan.clone(),
+        })
+    }
+
+    /// At most `most` of the training rows and a quarter as many validation rows, or else all.
+    pub fn new(run: &Run, plan: FeaturePlan, most: Option<usize>) -> crate::Result<Self> {
+        let Run { source, prepared, test, .. } = run;
+        let (train, validation) = (prepared.train_rows.clone(), prepared.validation_rows.clone());
+        let shown = match most {
+            Some(most) => [sample::rows(&train, most), sample::rows(&validation, most / 4)],
+            None => [(*train).clone(), (*validation).clone()],
+        };
+        let test = standardize(&plan.plan()?, source.table_of(&test.rows).0, &test.rows)?.values;
+        let prepared = source.prepare_with(plan, train, validation, &shown)?;
+        Ok(Self { train: prepared.train, validation: prepared.validation, test })
+    }
+}
+
 /// Each target as a number, a class as its index.
 pub(crate) fn as_numbers(targets: &Targets) -> Vec<f64> {
     match targets {
         Targets::Binary(labels) | Targets::Classes { labels, .. } => labels.iter().copied().map(f64::from).collect(),
-        Targets::Numbers(values) => values.iter().copied().map(f64::from).collect(),
+        _ => targets.numbers().iter().copied().map(f64::from).collect(),
     }
 }

@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use emberling_data::metrics::Metrics;
-use emberling_data::{Prepared, Source, Split};
+use emberling_data::metrics::{Metrics, in_units};
+use emberling_data::{Source, Split};
 use emberling_train::{Backend, Job};
 
-use crate::baselines::Baseline;
+use crate::baselines::{Baseline, BaselineRows};
 use crate::findings::Finding;
 use crate::{Result, Start};
 
@@ -26,17 +26,18 @@ impl Fold {
         if source.truth(&split.train).labels().is_some_and(|labels| labels.iter().all(|&label| label == labels[0])) {
             return Ok(None);
         }
-        let start = Start::of_split(source, split)?;
-        let job = Job { threads, seed, ..start.job() };
+        let start = Start::of_split(source, split, seed)?;
+        let job = Job { threads, ..start.job() };
         let trained = emberling_train::train(backend, &job, &mut |_| ControlFlow::Continue(()))?;
         let run = start.finish(trained)?;
         if run.baseline.main().1.is_nan() {
             return Ok(None);
         }
 
-        let (Prepared { train, validation, head, .. }, test) = (&run.prepared, &run.test);
+        let BaselineRows { train, validation, test } = BaselineRows::new(&run, BaselineRows::plan(&run)?, None)?;
         let baseline = |baseline: Baseline| {
-            Ok(Metrics::measure(*head, &baseline.outputs(train, validation, &test.features, seed)?, &test.truth))
+            let outputs = in_units(&run.prepared.heads, baseline.outputs(&train, &validation, &test, seed)?);
+            Ok(Metrics::measure(run.prepared.head, &outputs, &run.test.truth))
         };
         let baselines = Baseline::ALL.into_iter().map(baseline).collect::<Result<_>>()?;
         Ok(Some(Self { findings: run.findings(), network: run.metrics, baselines }))

@@ -17,7 +17,8 @@ const NOISE: f64 = 2.0;
 pub fn independent_rows(truth: &Targets, groups: &[u32]) -> f64 {
     // Each row is a vector with one entry: its number, or a 1 at its class.
     let (entries, width): (Vec<(usize, f64)>, usize) = match truth {
-        Targets::Numbers(values) => {
+        Targets::Numbers(_) | Targets::Several(_) => {
+            let values = truth.numbers();
             (values.iter().map(|&value| (0, f64::from(value) - f64::from(values[0]))).collect(), 1)
         }
         Targets::Binary(labels) | Targets::Classes { labels, .. } => {
@@ -60,6 +61,7 @@ pub fn no_better_than_baseline(model: &Metrics, baseline: &Metrics, rows: usize,
                 comparison,
             )
         }
+        Metrics::Several { .. } => return None,
         Metrics::Regression { .. } => {
             let comparison = format!("RMSE is {}, where the mean gives {}", figure(own), figure(other));
             (1.0 - (own / other).powi(2), 0.05, NOISE * NOISE / (independent + 2.0), comparison)
@@ -94,6 +96,7 @@ fn disagreements(model: &Confusion, baseline: &Confusion) -> usize {
 /// Raised when held-out rows of several classes all get one class, or when predicted numbers hardly vary.
 pub fn collapsed(head: Head, outputs: &[f32], truth: &Targets, classes: &[String]) -> Option<Finding> {
     let (message, remedy) = match truth {
+        Targets::Several(_) => return None,
         Targets::Numbers(actual) => {
             let answers: Vec<f32> = outputs.iter().filter_map(|&output| head.value(&[output])).collect();
             let (predicted, actual) = (f64::from(moments(&answers).1), f64::from(moments(actual).1));

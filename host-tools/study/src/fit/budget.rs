@@ -17,6 +17,12 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// This budget, without a `share` of each limit.
+    pub(super) fn less(self, share: f64) -> Self {
+        let lower = |limit: u64| (limit as f64 * (1.0 - share)) as u64;
+        Self { flash: lower(self.flash), ram: self.ram.map(lower), cycles: self.cycles.map(lower), ..self }
+    }
+
     pub(super) fn admits(&self, cost: &Footprint) -> bool {
         self.needs(cost).all(|(_, limit, need)| need <= limit)
     }

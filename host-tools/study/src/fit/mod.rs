@@ -1,27 +1,31 @@
 //! The search for the best model within a board's budget. `docs/fit.md` describes its rounds.
 
 mod budget;
+mod encodings;
 mod shapes;
 mod trial;
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use emberling::Precision;
 use emberling_data::Source;
-use emberling_model::{Export, ImageBytes};
+use emberling_model::{Export, Footprint, ImageBytes};
 use emberling_train::Backend;
 use rayon::prelude::*;
 
 pub use budget::Budget;
+use shapes::Shape;
 pub use trial::Trial;
 use trial::{Candidate, Trials};
 
-use crate::{Error, Result, Run, Start, make_checkpoint};
+use crate::checkpoint::make_checkpoint;
+use crate::{Error, Refit, RefitPlan, Result, Run, Setup, Start};
 
 /// A long run takes about this many steps, and a short one an eighth of them.
 const LONG_STEPS: usize = 20_000;
-const FINALISTS: usize = 2;
+const LONG_RUNS: usize = 4;
 /// Dropout and weight decay for the long runs.
 const REGULARIZERS: [(f64, f64); 2] = [(0.05, 0.05), (0.15, 0.1)];
 
@@ -31,6 +35,8 @@ pub trait Observer: Sync {
     fn round(&self, name: &'static str, networks: usize);
     /// One of them is done.
     fn trained(&self, trial: Option<&Trial>);
+    /// Work begins whose length is not known.
+    fn phase(&self, name: &'static str);
     /// Whether to settle for the best so far.
     fn is_interrupted(&self) -> bool;
 }
@@ -38,10 +44,12 @@ pub trait Observer: Sync {
 /// The outcome of a search.
 #[derive(Debug)]
 pub struct Fitted<'a> {
-    /// The chosen model. Its test figures are those of the image.
+    /// The chosen model. Its test figures are those of its image.
     pub run: Run<'a>,
-    /// Its image.
+    /// The image of the model that ships.
     pub image: ImageBytes,
+    /// What that takes.
+    pub cost: Footprint,
     /// Its trial.
     pub chosen: Trial,
     /// All that were tried.
@@ -59,23 +67,51 @@ pub fn fit<'a>(
     observer: &dyn Observer,
 ) -> Result<Fitted<'a>> {
     let began = Instant::now();
-    let mut start = Start::new(source)?;
-    let trials = Trials { source, prepared: &start.prepared, backend, budget };
+    observer.phase(if source.recipe.has_teacher() { "Training the teacher" } else { "Fitting the features" });
+    let (full, sealed) = Start::new(source)?.unpack();
+    let mut setups = encodings::smaller(source, &full)?;
+    setups.insert(0, full);
+    let trials = Trials { source, setups: &setups, backend, budget };
     let mut search = Search { trials, observer, began, time, done: Vec::new(), was_cut_short: false };
     search.run()?;
     let Search { done, was_cut_short, .. } = search;
     let chosen = choose(&done)
         .ok_or_else(|| Error::Budget("no network that fits could be trained without diverging".to_owned()))?;
     // A loss can tie though rounding costs a rare class some rows. Then f32 is better, where it fits.
-    let checkpoint = make_checkpoint(source, &start.prepared, chosen.trained.network.clone())?;
+    let mut setup = setups.swap_remove(chosen.candidate.shape.setup);
+    drop(setups);
+    let checkpoint = make_checkpoint(source, &setup.prepared, chosen.trained.network.clone())?;
     let is_acceptable = |trial: &&Trial| checkpoint.check_quality(trial.precision).is_ok();
     let same_network = done.iter().filter(|trial| Arc::ptr_eq(&trial.trained, &chosen.trained));
     let chosen = [chosen].into_iter().chain(same_network).find(is_acceptable).unwrap_or(chosen).clone();
 
-    (start.prepared.network, start.prepared.training) = chosen.candidate.settings(&start.prepared);
-    let run = start.finish_at((*chosen.trained).clone(), Some(chosen.precision))?;
-    let image = run.checkpoint.export(&Export { precision: run.precision, layout: budget.layout, unfolded: false })?;
-    Ok(Fitted { run, image, chosen, trials: done, was_cut_short })
+    (setup.prepared.network, setup.prepared.training) = chosen.candidate.settings(&setup);
+    let mut run = sealed(setup).finish_at((*chosen.trained).clone(), Some(chosen.precision))?;
+    let image = refit_within(budget, &mut run, backend, observer)?;
+    let cost = Footprint::of(&image.image(), budget.layout);
+    Ok(Fitted { run, image, cost, chosen, trials: done, was_cut_short })
+}
+
+/// Refits the run if its recipe asks for that, and gives the image that ships.
+fn refit_within(budget: &Budget, run: &mut Run, backend: &Backend, observer: &dyn Observer) -> Result<ImageBytes> {
+    let wish = || if observer.is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+    if let Some(plan) = RefitPlan::new(run.source, &run.prepared).filter(|_| wish().is_continue()) {
+        observer.phase("Training again on all rows");
+        run.consider(plan.train(backend, rayon::current_num_threads(), &mut |_| wish()));
+    }
+    let export =
+        |run: &Run| run.shipped().export(&Export { precision: run.precision, layout: budget.layout, unfolded: false });
+    let problem = if !budget.admits(&Footprint::of(&export(run)?.image(), budget.layout)) {
+        Some("has more levels or knots than the budget allows".to_owned())
+    } else {
+        (run.shipped_precision() != run.precision).then(|| format!("would not ship in {}", run.precision))
+    };
+    if let (Some(problem), Some(settings)) = (problem, &mut run.prepared.distillation) {
+        settings.refit = false;
+        run.refit = Refit::Rejected(format!("the one trained on all rows {problem}"));
+        run.checkpoint.provenance.recipe = crate::checkpoint::stored_recipe(run.source, &run.prepared)?;
+    }
+    Ok(export(run)?)
 }
 
 fn best(trials: &[Trial]) -> Option<&Trial> {
@@ -100,21 +136,30 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn run(&mut self) -> Result<()> {
-        let Trials { source, prepared, budget, .. } = self.trials;
-        let long =
-            source.recipe.epochs.unwrap_or((LONG_STEPS * trial::batch(prepared) / prepared.train.rows()).clamp(8, 200));
-        let plain = |shape, epochs| Candidate { shape, dropout: 0.0, weight_decay: 0.05, epochs };
-        let shapes = shapes::within(budget, source, prepared)?.into_iter().map(|shape| plain(shape, long.div_ceil(8)));
+        let Trials { source, setups, budget, .. } = self.trials;
+        let long = |shape: &Shape| {
+            let Setup { prepared, student, .. } = &setups[shape.setup];
+            source.recipe.epochs.unwrap_or_else(|| match student {
+                Some(student) => student.training(&shape.hidden).epochs,
+                None => (LONG_STEPS * trial::batch(prepared) / prepared.train_rows.len()).clamp(8, 200),
+            })
+        };
+        let plain = |epochs, shape| Candidate { shape, dropout: 0.0, weight_decay: 0.05, epochs };
+        let shapes = shapes::within(budget, source, setups)?.into_iter().map(|it| plain(long(&it).div_ceil(8), it));
         self.round("every shape, briefly", &shapes.collect::<Vec<_>>(), 0.4)?;
 
         let mut ranked: Vec<&Trial> = self.done.iter().filter(|trial| trial.precision != Precision::F32).collect();
         ranked.sort_by(|a, b| a.loss().total_cmp(&b.loss()));
-        let finalists = ranked.iter().take(FINALISTS).flat_map(|trial| {
-            REGULARIZERS.map(|(dropout, weight_decay)| Candidate {
+        // A teacher's answers have no noise to guard against, which leaves time for more shapes.
+        let regularizers = if setups[0].student.is_some() { &[(0.0, 0.0)][..] } else { &REGULARIZERS };
+        let finalists = ranked.iter().take(LONG_RUNS / regularizers.len()).flat_map(|trial| {
+            let shape = &trial.candidate.shape;
+            let regularized = move |&(dropout, weight_decay)| Candidate {
                 dropout,
                 weight_decay,
-                ..plain(trial.candidate.shape.clone(), long)
-            })
+                ..plain(long(shape), shape.clone())
+            };
+            regularizers.iter().map(regularized)
         });
         self.round("the best shapes, at length", &finalists.collect::<Vec<_>>(), 0.95)
     }

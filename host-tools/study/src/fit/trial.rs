@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use emberling::{Head, Layout, Precision};
 use emberling_data::metrics::{Metrics, log_loss};
-use emberling_data::settings::{Initializer, NetworkSettings, Optimizer, Schedule, TrainingSettings};
+use emberling_data::settings::{Initializer, NetworkSettings, TrainingSettings};
 use emberling_data::{Prepared, Recipe, Source, Targets};
 use emberling_model::{Export, Footprint};
 use emberling_train::{Backend, Job, Trained};
@@ -13,7 +13,7 @@ use emberling_train::{Backend, Job, Trained};
 use super::Budget;
 use super::shapes::Shape;
 use crate::checkpoint::calibrated;
-use crate::{Result, image_outputs};
+use crate::{Result, Setup, image_outputs};
 
 const MAX_VALIDATION_ROWS: usize = 20_000;
 /// Losses that differ by this share tie, even if the difference is significant. Rounding to int8 often costs that much.
@@ -65,38 +65,31 @@ impl Trial {
 }
 
 impl Candidate {
-    pub fn settings(&self, prepared: &Prepared) -> (NetworkSettings, TrainingSettings) {
-        let hidden = self.shape.hidden.clone();
+    pub fn settings(&self, setup: &Setup) -> (NetworkSettings, TrainingSettings) {
+        let (prepared, hidden) = (&setup.prepared, self.shape.hidden.clone());
         // A small network is stable at a high rate, and needs one to converge in few epochs.
         let rate = if prepared.train.width * hidden.first().unwrap_or(&1) < 2_000 { 1e-2 } else { 2e-3 };
-        let training = TrainingSettings {
-            optimizer: Optimizer::AdamW,
-            rate,
-            momentum: 0.0,
-            weight_decay: self.weight_decay,
-            batch: Some(batch(prepared)),
-            epochs: self.epochs,
-            patience: None,
-            target_accuracy: None,
-            schedule: Schedule::Cosine,
-            balance: prepared.training.balance,
+        let training = match &setup.student {
+            Some(student) => student.training(&hidden),
+            None => TrainingSettings::cosine(rate, self.weight_decay, batch(prepared), self.epochs),
         };
+        let weight_bits = (self.shape.precision == Precision::Int4).then_some(4);
         (
             NetworkSettings { hidden, batch_norm: false, dropout: self.dropout, initializer: Initializer::FanIn },
-            training,
+            TrainingSettings { epochs: self.epochs, balance: prepared.training.balance, weight_bits, ..training },
         )
     }
 }
 
 /// A short run has few epochs, and larger batches would leave it too few steps.
 pub(super) fn batch(prepared: &Prepared) -> usize {
-    Recipe::batch_for(prepared.train.rows()).min(128)
+    Recipe::batch_for(prepared.train_rows.len()).min(128)
 }
 
 /// What all trials share.
 pub(super) struct Trials<'a> {
     pub source: &'a Source,
-    pub prepared: &'a Prepared,
+    pub setups: &'a [Setup],
     pub backend: &'a Backend,
     pub budget: &'a Budget,
 }
@@ -104,26 +97,22 @@ pub(super) struct Trials<'a> {
 impl Trials<'_> {
     /// Trains until done, or until `must_stop` says so. A candidate that diverges at once gives nothing.
     pub fn train(&self, candidate: &Candidate, must_stop: &(dyn Fn() -> bool + Sync)) -> Result<Option<Trained>> {
-        let Self { source, prepared, .. } = self;
-        let (network, training) = candidate.settings(prepared);
-        let input_scales: Vec<f32> = prepared.plan.plan()?.quantizations().map(|code| code.scale).collect();
-        let job = Job {
-            threads: 1,
-            weight_bits: (candidate.shape.precision == Precision::Int4).then_some(4),
-            input_scales: &input_scales,
-            ..Job::new(&prepared.train, &prepared.validation, &network, &training, source.recipe.seed)
-        };
+        let setup = &self.setups[candidate.shape.setup];
+        let (network, training) = candidate.settings(setup);
+        let job = Job { threads: 1, ..setup.job(&network, &training, self.source.recipe.seed) };
         let wish = || if must_stop() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
         match emberling_train::train(self.backend, &job, &mut |_| wish()) {
             Err(emberling_train::Error::Diverged { .. }) => Ok(None),
-            trained => Ok(Some(trained?)),
+            Err(error) => Err(error.into()),
+            Ok(trained) => Ok(Some(Trained { network: setup.network(&training, trained.network), ..trained })),
         }
     }
 
     /// The trained network as an image of its own precision, and as f32 where that fits too.
     pub fn measure(&self, candidate: &Candidate, trained: Trained) -> Result<Vec<Trial>> {
-        let Self { source, prepared, budget, .. } = self;
-        let checkpoint = calibrated(source, prepared, trained.network.clone())?;
+        let Self { source, setups, budget, .. } = self;
+        let prepared = &setups[candidate.shape.setup].prepared;
+        let checkpoint = calibrated(source, prepared, trained.network.clone(), None)?;
         let rows = crate::sample::rows(&prepared.validation_rows, MAX_VALIDATION_ROWS);
         let (truth, trained, mut trials) = (source.truth(&rows), Arc::new(trained), Vec::new());
         for precision in [candidate.shape.precision, Precision::F32] {
@@ -150,8 +139,14 @@ impl Trials<'_> {
 }
 
 fn losses(head: Head, outputs: &[f32], truth: &Targets) -> Vec<f32> {
+    let variances =
+        Vec::from_iter(truth.columns().iter().map(|values| emberling_statistics::moments(values).1.powi(2)));
     let loss = |(row, logits): (usize, &[f32])| match truth {
         Targets::Numbers(values) => (head.value(logits).unwrap_or_default() - values[row]).powi(2),
+        Targets::Several(each) => {
+            let errors = logits.iter().zip(each).map(|(answer, values)| (answer - values[row]).powi(2));
+            errors.zip(&variances).map(|(error, variance)| error / variance.max(f32::MIN_POSITIVE)).sum()
+        }
         Targets::Binary(labels) | Targets::Classes { labels, .. } => {
             // No single row counts for more than a probability in f32 can tell from certainty.
             (log_loss(head, logits, labels[row]) as f32).min(-f32::EPSILON.ln())

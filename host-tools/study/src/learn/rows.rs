@@ -15,6 +15,18 @@ const MOST_DEVIATIONS: f32 = 1_000.0;
 
 /// The true answers in `table` for `image`, from the column `target` or else the one that it was trained on.
 pub fn read_labels(image: &Image, table: &Table, target: Option<&str>) -> Result<Labelled, Error> {
+    let mut names = Vec::from_iter(image.heads().map(|named| named.target().to_owned()));
+    if names.len() > 1 && image.heads().all(|named| matches!(named.head, Head::Regression { .. })) {
+        if let Some(stated) = target.map(|stated| Vec::from_iter(stated.split(',').map(str::to_owned))) {
+            if stated.len() != names.len() {
+                return Err(Error::Labels(format!("--target must name one column for each of {names:?}")));
+            }
+            names = stated;
+        }
+        let labelled = Target { column: names.remove(0), others: names, ..Target::default() }.read_all(table)?;
+        let none = || Error::Labels(format!("{}: no row has a value for every target", table.file()));
+        return Some(labelled).filter(|labelled| !labelled.rows.is_empty()).ok_or_else(none);
+    }
     let task = match image.head() {
         Head::Regression { .. } => Task::Regression,
         Head::Binary { .. } => Task::Binary,
@@ -58,6 +70,9 @@ impl<'a> LabelledRows<'a> {
             records.get(row, &mut record);
             let label = match &labelled.targets {
                 Targets::Numbers(numbers) => Label::Number(numbers[row]),
+                Targets::Several(_) => {
+                    return Err(Error::Labels("a device learns one target, and this model has several".to_owned()));
+                }
                 Targets::Binary(labels) | Targets::Classes { labels, .. } => Label::Class(labels[row] as u16),
             };
             if let (Head::Regression { mean, deviation }, Label::Number(number)) = (image.head(), label)

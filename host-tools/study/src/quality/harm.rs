@@ -38,6 +38,13 @@ impl Outputs<'_> {
 
     /// The first thing that is clearly worse, in words.
     pub fn harm(&self, truth: &Targets) -> Option<String> {
+        if let Targets::Several(_) = truth {
+            let mut each = truth.each(self.exact).into_iter().zip(truth.each(self.rounded)).zip(1..);
+            return each.find_map(|(((truth, exact), (_, rounded)), number)| {
+                let harm = Outputs { exact: &exact, rounded: &rounded, ..*self }.harm(&truth)?;
+                Some(format!("{harm} for target number {number}"))
+            });
+        }
         let is_collapsed = |outputs| collapsed(self.head, outputs, truth, self.classes).is_some();
         self.harm_to_a_metric(truth).or_else(|| self.harm_to_a_class(truth)).or_else(|| {
             (is_collapsed(self.rounded) && !is_collapsed(self.exact)).then(|| "every row gets the same answer".into())

@@ -4,7 +4,7 @@ mod harm;
 
 use emberling::{BatchScorer, Head, Image, Layout, Precision};
 use emberling_data::Targets;
-use emberling_data::metrics::Metrics;
+use emberling_data::metrics::{Metrics, in_units};
 use emberling_model::{Checkpoint, Export, Quality};
 use emberling_table::{Records, Table};
 use rayon::prelude::*;
@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use crate::Result;
 use harm::Outputs;
 
-/// The runtime's outputs for `rows` of `table`, row after row.
+/// The runtime's outputs for `rows` of `table`, row after row. Those of several targets are in their units.
 pub fn image_outputs(image: &Image, table: &Table, rows: &[u32]) -> Result<Vec<f32>> {
     let records = Records::bind(table, &image.plan())?;
     let mut outputs = vec![0.0; rows.len() * image.outputs()];
@@ -29,7 +29,7 @@ pub fn image_outputs(image: &Image, table: &Table, rows: &[u32]) -> Result<Vec<f
             Ok(())
         },
     )?;
-    Ok(outputs)
+    Ok(in_units(&Vec::from_iter(image.heads().map(|named| named.head)), outputs))
 }
 
 /// The same for `checkpoint`, as it is exported at `precision`.
@@ -49,10 +49,17 @@ pub fn exported_outputs(
 /// provenance, in the units of the logits.
 pub fn record_quality(checkpoint: &mut Checkpoint, table: &Table, rows: &[u32], truth: Option<&Targets>) -> Result<()> {
     let exact = exported_outputs(checkpoint, Precision::F32, table, rows)?;
+    let heads = Vec::from_iter(checkpoint.heads.iter().map(|named| named.head));
+    let unit = |head: &Head| match head {
+        Head::Regression { deviation, .. } if heads.len() > 1 => f64::from(*deviation),
+        _ => 1.0,
+    };
+    let units = Vec::from_iter(heads.iter().map(unit));
     checkpoint.quality.clear();
     for precision in [Precision::Int8, Precision::Int4] {
         let rounded = exported_outputs(checkpoint, precision, table, rows)?;
-        let errors = exact.iter().zip(&rounded).map(|(&exact, &rounded)| (f64::from(exact) - f64::from(rounded)).abs());
+        let each = exact.iter().zip(&rounded).zip(units.iter().cycle());
+        let errors = each.map(|((&exact, &rounded), unit)| ((f64::from(exact) - f64::from(rounded)) / unit).abs());
         let rms = (errors.clone().map(|error| error * error).sum::<f64>() / exact.len() as f64).sqrt();
         if rms.is_finite() {
             let named = |(name, value)| (format!("{precision}_output_error_{name}"), value);

@@ -25,29 +25,45 @@ impl Run<'_> {
         let measure =
             |rows: &Examples| Metrics::measure(head, &trained.network.evaluate(&rows.features), &rows.targets);
         let (on_train, on_validation) = (measure(&train), measure(&validation));
-        let unit = if let Head::Regression { deviation, .. } = prepared.head { deviation.into() } else { 1.0 };
-        let drift = self.drift([
-            Miss::new(&on_train, train.rows(), unit),
-            Miss::new(&on_validation, validation.rows(), unit),
-            Miss::new(metrics, test.rows.len(), 1.0),
-        ]);
-        // Drift opens the same gap as overfitting, and less capacity would not close it.
-        let overfit = findings::overfit(&on_train, (&on_validation, validation.rows()), (metrics, test.rows.len()))
-            .filter(|_| drift.is_none());
-        let found = [
-            self.wild_target(),
-            self.target_leak(),
+        let mut found = Vec::new();
+        let names = source.recipe.target.names();
+        for (target, (truth, outputs)) in test.truth.each(outputs).into_iter().enumerate() {
+            let [on_train, on_validation, metrics, baseline] =
+                [&on_train, &on_validation, metrics, baseline].map(|all| &all.each()[target]);
+            let unit =
+                if let Head::Regression { deviation, .. } = prepared.heads[target] { deviation.into() } else { 1.0 };
+            let misses = [
+                Miss::new(on_train, train.rows(), unit),
+                Miss::new(on_validation, validation.rows(), unit),
+                Miss::new(metrics, test.rows.len(), 1.0),
+            ];
+            let drift = self.drift(&names[target], misses);
+            // Drift opens the same gap as overfitting, and less capacity would not close it.
+            let overfit = findings::overfit(on_train, (on_validation, validation.rows()), (metrics, test.rows.len()))
+                .filter(|_| drift.is_none());
+            let own = [
+                self.wild_target(target),
+                self.target_leak(target),
+                drift,
+                findings::collapsed(self.checkpoint.head(), &outputs, &truth, source.classes()),
+                findings::no_better_than_baseline(metrics, baseline, test.rows.len(), self.independent_rows(&truth)),
+                overfit,
+            ];
+            let about = if names.len() > 1 { format!("For {:?}: ", names[target]) } else { String::new() };
+            found.extend(own.into_iter().flatten().map(|it| Finding { message: about.clone() + &it.message, ..it }));
+        }
+        let shared = [
             self.leaky_split(),
-            drift,
-            findings::unscaled_inputs(&train, |input| self.input_name(input)),
+            prepared
+                .distillation
+                .is_none()
+                .then(|| findings::unscaled_inputs(&train, |it| self.input_name(it)))
+                .flatten(),
             findings::unstable(&trained.history, trained.stop == Stop::Diverged),
-            findings::collapsed(self.checkpoint.head(), outputs, &test.truth, source.classes()),
-            findings::no_better_than_baseline(metrics, baseline, test.rows.len(), self.independent_rows()),
-            overfit,
-            findings::quantization(&self.checkpoint, self.precision),
+            findings::quantization(self.shipped(), self.shipped_precision()),
         ];
         let doubts = source.doubts(&prepared.train_rows);
-        let mut found = Vec::from_iter(found.into_iter().flatten().chain(doubts.iter().map(findings::doubtful_column)));
+        found.extend(shared.into_iter().flatten().chain(doubts.iter().map(findings::doubtful_column)));
         found.sort_by_key(|finding| finding.kind);
         found
     }
@@ -64,7 +80,7 @@ impl Run<'_> {
             .or_else(|| findings::leaky_neighbours(source.rule.log.as_ref()?, seen, held_out))
     }
 
-    fn drift(&self, misses: [Miss; 3]) -> Option<Finding> {
+    fn drift(&self, target: &str, misses: [Miss; 3]) -> Option<Finding> {
         let Self { source, prepared, test, .. } = self;
         if !source.rule.is_by_time() || test.rows.in_own_table() {
             return None;
@@ -88,25 +104,25 @@ impl Run<'_> {
             InputKind::Category => of_levels(&column.name),
             _ => None,
         });
-        let target = test.truth.labels().is_none().then(|| of_numbers(&source.recipe.target.column)).flatten();
+        let target = test.truth.labels().is_none().then(|| of_numbers(target)).flatten();
         findings::drift(shifts.chain(target).collect(), misses)
     }
 
-    fn wild_target(&self) -> Option<Finding> {
+    fn wild_target(&self, target: usize) -> Option<Finding> {
         let Source { table, labelled, .. } = self.source;
-        let Targets::Numbers(values) = labelled.targets.select(&labelled.rows) else { return None };
-        findings::wild_target(&values, |index| table.place(labelled.rows[index] as usize))
+        let targets = labelled.targets.select(&labelled.rows);
+        findings::wild_target(targets.columns().get(target)?, |index| table.place(labelled.rows[index] as usize))
     }
 
-    fn independent_rows(&self) -> f64 {
+    fn independent_rows(&self, truth: &Targets) -> f64 {
         let Self { source, test, .. } = self;
         // A block is far longer than the stretch over which rows are alike.
         let groups = if source.rule.is_in_blocks { &source.rule.relatives } else { &source.rule.groups };
         let group = |&row: &u32| if test.rows.in_own_table() { row } else { groups.of_row[row as usize] };
-        findings::independent_rows(&test.truth, &test.rows.iter().map(group).collect::<Vec<_>>())
+        findings::independent_rows(truth, &test.rows.iter().map(group).collect::<Vec<_>>())
     }
 
-    fn target_leak(&self) -> Option<Finding> {
+    fn target_leak(&self, target: usize) -> Option<Finding> {
         let Self { source, prepared, .. } = self;
         let plan = prepared.plan.plan().ok()?;
         let records = Records::bind(&source.table, &plan).ok()?;
@@ -126,7 +142,8 @@ impl Run<'_> {
             train,
             validation,
         });
-        findings::target_leak(&columns.collect::<Vec<_>>(), &source.truth(&train), &source.truth(&validation))
+        let truth = |rows: &Rows| source.truth(rows).each(&[]).swap_remove(target).0;
+        findings::target_leak(&columns.collect::<Vec<_>>(), &truth(&train), &truth(&validation))
     }
 
     /// The bytes of each vector column are the first inputs, and the named features follow.

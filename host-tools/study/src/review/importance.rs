@@ -4,7 +4,7 @@
 
 use emberling::plan::Kind;
 use emberling::{Plan, Value};
-use emberling_data::metrics::Metrics;
+use emberling_data::metrics::{Metrics, in_units, lower_is_better};
 use emberling_data::{Rows, Targets};
 use emberling_report::{Importance, ImportanceMap};
 use emberling_table::Records;
@@ -99,12 +99,17 @@ impl<'a> Shuffler<'a> {
 
     /// Accuracy and ROC-AUC move in steps, and would hide the lesser inputs.
     fn metric(&self) -> &'static str {
-        if self.truth.labels().is_some() { "log_loss" } else { "rmse" }
+        match self.truth {
+            Targets::Numbers(_) => "rmse",
+            Targets::Several(_) => "r2",
+            _ => "log_loss",
+        }
     }
 
     fn loss(&self, features: &[f32]) -> f64 {
-        let outputs = self.run.checkpoint.network.evaluate(features);
-        Metrics::measure(self.run.checkpoint.head(), &outputs, &self.truth).get(self.metric()).unwrap_or(f64::NAN)
+        let outputs = in_units(&self.run.prepared.heads, self.run.checkpoint.network.evaluate(features));
+        let metrics = Metrics::measure(self.run.checkpoint.head(), &outputs, &self.truth);
+        metrics.get(self.metric()).unwrap_or(f64::NAN) * if lower_is_better(self.metric()) { 1.0 } else { -1.0 }
     }
 
     /// Shuffles `columns` in sets and keeps the half that do more harm, until few are left.

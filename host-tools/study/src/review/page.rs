@@ -1,14 +1,13 @@
 //! Fills in the report of a run.
 
 use emberling::Head;
-use emberling_data::metrics::Metrics;
-use emberling_data::{Train, Validation};
+use emberling_data::metrics::{Metrics, in_units};
 use emberling_report::{Quantization, Report, Search};
 use emberling_train::Stop;
 use rayon::prelude::*;
 
 use super::importance;
-use crate::baselines::Baseline;
+use crate::baselines::{Baseline, BaselineRows};
 use crate::findings::Finding;
 use crate::fit::{Fitted, Trial};
 use crate::{Result, Run, sample, threshold_of};
@@ -48,7 +47,7 @@ fn content(run: &Run, findings: &[Finding]) -> Result<Report> {
     let (baselines, importance) = rayon::join(|| baselines(run), || importance::measure(run));
     Ok(Report {
         name: run.source.recipe.name.clone(),
-        classes: run.source.classes().to_vec(),
+        classes: run.source.output_names(),
         baselines: baselines?,
         findings: findings.iter().map(finding).collect(),
         history: run.trained.history.clone(),
@@ -58,26 +57,30 @@ fn content(run: &Run, findings: &[Finding]) -> Result<Report> {
         costs: run.source.recipe.retention,
         precision: Some(run.precision),
         facts: facts(run),
-        notes: run.prepared.notes(run.source),
-        ..Report::new(run.checkpoint.target(), run.checkpoint.head(), run.outputs.clone(), run.test.truth.clone())
+        notes: run.prepared.notes(run.source).into_iter().chain(run.describe_refit()).collect(),
+        ..Report::new(
+            &run.source.recipe.target.names().join(", "),
+            run.checkpoint.head(),
+            run.outputs.clone(),
+            run.test.truth.clone(),
+        )
     })
 }
 
 fn baselines(run: &Run) -> Result<Vec<emberling_report::Baseline>> {
-    let (all, truth) = (&run.prepared.train, &run.test.truth);
+    let (all, truth, plan) = (run.prepared.train_rows.len(), &run.test.truth, BaselineRows::plan(run)?);
     let entry = |baseline: Baseline, metrics, caveat| {
         let title = baseline.title(truth);
         emberling_report::Baseline { name: title[..1].to_uppercase() + &title[1..], metrics, caveat }
     };
     let constant = entry(Baseline::Constant, run.baseline.clone(), None);
-    let rows = (BASELINE_WORK / (all.width * truth.outputs())).min(MOST_BASELINE_ROWS);
-    if rows < all.rows().min(FEWEST_BASELINE_ROWS) || run.outputs.len() > MOST_BASELINE_OUTPUTS {
+    let rows = (BASELINE_WORK / (plan.plan()?.width() * truth.outputs())).min(MOST_BASELINE_ROWS);
+    if rows < all.min(FEWEST_BASELINE_ROWS) || run.outputs.len() > MOST_BASELINE_OUTPUTS {
         return Ok(vec![constant]);
     }
 
-    let train = Train::new(sample::examples(all, rows));
-    let validation = Validation::new(sample::examples(&run.prepared.validation, rows / 4));
-    let caveat = (rows < all.rows()).then(|| format!("on only {rows} of the {} training rows", all.rows()));
+    let BaselineRows { train, validation, test } = BaselineRows::new(run, plan, Some(rows))?;
+    let caveat = (rows < all).then(|| format!("on only {rows} of the {} training rows", all));
     // Their outputs are log-odds, which get the network's threshold. A positive weight added its logarithm to that.
     let on_log_odds = |threshold| Head::Binary { threshold, slope: 1.0, offset: 0.0 };
     let head = match run.checkpoint.head() {
@@ -88,8 +91,8 @@ fn baselines(run: &Run) -> Result<Vec<emberling_report::Baseline>> {
         _ => run.prepared.head,
     };
     let fitted = [Baseline::Linear, Baseline::BoostedTrees].into_par_iter().map(|baseline| {
-        let outputs = baseline.outputs(&train, &validation, &run.test.features, run.source.recipe.seed)?;
-        Ok(entry(baseline, Metrics::measure(head, &outputs, truth), caveat.clone()))
+        let outputs = baseline.outputs(&train, &validation, &test, run.source.recipe.seed)?;
+        Ok(entry(baseline, Metrics::measure(head, &in_units(&run.prepared.heads, outputs), truth), caveat.clone()))
     });
     Ok([vec![constant], fitted.collect::<Result<_>>()?].concat())
 }
@@ -119,7 +122,7 @@ fn facts(run: &Run) -> Vec<(String, String)> {
         Stop::Interrupted => "until it was interrupted",
         Stop::Diverged => "until it diverged",
     };
-    let (train, validation) = (prepared.train.rows(), prepared.validation.rows());
+    let (train, validation) = (prepared.train_rows.len(), prepared.validation_rows.len());
     let facts = [
         ("Recipe", format!("{}, seed {}", source.recipe.name, source.recipe.seed)),
         ("Rows", format!("{train} for training, {validation} for validation and {} for the test", test.rows.len())),

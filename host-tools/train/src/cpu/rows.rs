@@ -2,6 +2,8 @@
 
 use std::mem::MaybeUninit;
 
+use emberling_data::features::Ramps;
+
 use super::lanes::vectorized;
 use super::pool;
 
@@ -86,4 +88,20 @@ pub(crate) fn gather(values: &[f32], width: usize, rows: &[u32]) -> Vec<f32> {
             });
         })
     }
+}
+
+/// The network's inputs for some `rows` of a matrix of `values`, which has `width` columns.
+pub(crate) fn expand(ramps: &Ramps, values: &[f32], width: usize, rows: &[u32]) -> Vec<f32> {
+    let mut inputs = vec![0.0; rows.len() * ramps.width()];
+    let bands = Bands::new(inputs.len(), ramps.width());
+    bands.each(
+        inputs.chunks_mut(bands.size),
+        #[inline(always)]
+        |first, band| {
+            for (inputs, &row) in band.chunks_exact_mut(ramps.width()).zip(&rows[first / ramps.width()..]) {
+                ramps.expand(&values[row as usize * width..][..width], inputs);
+            }
+        },
+    );
+    inputs
 }

@@ -54,8 +54,10 @@ fn classes(outputs: &[f32], targets: &[f32], losses: &mut [f32], gradient: &mut 
 /// The mean loss of the rows, and its gradient.
 pub(crate) fn with_gradient(loss: Loss, outputs: &CubeTensor, targets: &CubeTensor) -> (CubeTensor, CubeTensor) {
     let [rows, width] = dims(outputs);
-    let (each, gradient, share) = (empty(outputs, [rows, 1]), empty(outputs, [rows, width]), (rows as f32).recip());
-    let (client, count, cube) = grid(outputs, rows);
+    // Each number has a loss of its own.
+    let terms = if loss == Loss::Squared { rows * width } else { rows };
+    let (each, gradient, share) = (empty(outputs, [terms, 1]), empty(outputs, [rows, width]), (terms as f32).recip());
+    let (client, count, cube) = grid(outputs, terms);
     let [outputs, targets, losses, slopes] = [outputs, targets, &each, &gradient].map(buffer);
     match loss {
         Loss::Squared => squared_error::launch(client, count, cube, outputs, targets, losses, slopes, share),

@@ -34,7 +34,7 @@ impl<'a> FlagNames<'a> {
         let name = |slot: u16| {
             sources[usize::from(slot)].iter().map(|&column| columns[column]).collect::<Vec<_>>().join(" with ")
         };
-        let features = plan.features().map(|feature| name(feature.slot)).collect();
+        let features = plan.input_slots().map(name).collect();
         Self { columns, features, sentinels: plan.sentinels().collect() }
     }
 

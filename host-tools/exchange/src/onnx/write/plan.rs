@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::f32::consts::LOG2_E;
 
 use emberling::Plan;
-use emberling::plan::{Column, Feature, Kind, Operand, Operator};
+use emberling::plan::{Column, Feature, Kind, Operand, Operator, Pieces};
 
 use super::graph::Builder;
 use crate::onnx::proto::{Attribute, data_type};
@@ -37,7 +37,9 @@ pub(super) fn standardize(builder: &mut Builder, plan: &Plan, input: &str) -> St
     }
     let results = (columns.len()..plan.slots()).map(|slot| slots[&slot].as_str());
     let parts: Vec<&str> = std::iter::once(raw.as_str()).chain(results).collect();
-    let mut values = if parts.len() > 1 { builder.concat(&parts) } else { raw.clone() };
+    let values = if parts.len() > 1 { builder.concat(&parts) } else { raw.clone() };
+    let may_be_nan =
+        parts.len() > 1 || columns.iter().any(|column| column.kind == Kind::Category || column.fill.is_nan());
 
     let bytes = plan.vectors().flat_map(|vector| {
         let (slot, mean, scale) = (vector.column, vector.mean, vector.scale);
@@ -47,17 +49,57 @@ pub(super) fn standardize(builder: &mut Builder, plan: &Plan, input: &str) -> St
     });
     let singles = plan.features().map(|feature| (places[usize::from(feature.slot)], feature));
     let (picked, features): (Vec<usize>, Vec<Feature>) = bytes.chain(singles).unzip();
-    if !picked.iter().copied().eq(0..columns.iter().map(width).sum::<usize>() + plan.steps().count()) {
-        values = builder.gather(&values, &picked);
+    let mut inputs = Vec::new();
+    if !features.is_empty() {
+        let is_all = picked.iter().copied().eq(0..columns.iter().map(width).sum::<usize>() + plan.steps().count());
+        let picked = if is_all { values.clone() } else { builder.gather(&values, &picked) };
+        inputs.push(scale(builder, picked, &features, may_be_nan));
     }
+    if plan.pieces().next().is_some() {
+        inputs.push(spread(builder, &values, plan.pieces().map(|pieces| (places[usize::from(pieces.slot)], pieces))));
+    }
+    match &inputs[..] {
+        [only] => only.clone(),
+        all => builder.concat(&Vec::from_iter(all.iter().map(String::as_str))),
+    }
+}
 
+/// Each knot's share of its value, which is in that place of `values`: the lesser of a rising and a falling ramp.
+fn spread<'a>(builder: &mut Builder, values: &str, all: impl Iterator<Item = (usize, Pieces<'a>)>) -> String {
+    // For each input: the origin, the first and the last knot, its own knot, and the widths of the pieces beside that.
+    let (mut picked, mut constants) = (Vec::new(), Vec::new());
+    for (place, pieces) in all {
+        let (knots, origin) = (Vec::from_iter(pieces.knots()), usize::from(pieces.origin));
+        let width = |piece: usize| knots.get(piece..piece.wrapping_add(2)).map_or(1.0, |ends| ends[1] - ends[0]);
+        for own in (0..knots.len()).filter(|&own| own != origin) {
+            picked.push(place);
+            let (before, after) = (width(own.wrapping_sub(1)), width(own));
+            constants.push([knots[origin], knots[0], knots[pieces.width()], knots[own], before, after]);
+        }
+    }
+    let [origin, first, last, own, before, after] =
+        std::array::from_fn(|field| Vec::from_iter(constants.iter().map(|input| input[field])));
+    let (values, origin) = (builder.gather(values, &picked), builder.list(&origin));
+    let values = builder.unless_nan(&values, &values, &origin);
+    let values = builder.with("Max", &values, &first);
+    let values = builder.with("Min", &values, &last);
+    let distance = builder.with("Sub", &values, &own);
+    let rising = builder.with("Div", &distance, &before);
+    let falling = builder.with("Div", &distance, &Vec::from_iter(after.iter().map(|width| -width)));
+    let lesser = builder.apply("Min", &[&rising, &falling]);
+    let share = builder.with("Add", &lesser, &[1.0]);
+    builder.with("Max", &share, &[0.0])
+}
+
+/// Clips and standardizes `values`, which has a column for each feature.
+fn scale(builder: &mut Builder, mut values: String, features: &[Feature], may_be_nan: bool) -> String {
     let each = |field: fn(&Feature) -> f32| features.iter().map(field).collect::<Vec<_>>();
     let unclipped = values.clone();
     if features.iter().any(|feature| feature.low > f32::MIN || feature.high < f32::MAX) {
         values = builder.with("Max", &values, &each(|feature| feature.low));
         values = builder.with("Min", &values, &each(|feature| feature.high));
     }
-    if parts.len() > 1 || columns.iter().any(|column| column.kind == Kind::Category || column.fill.is_nan()) {
+    if may_be_nan {
         let means = builder.list(&each(|feature| feature.mean));
         values = builder.unless_nan(&unclipped, &values, &means);
     }
