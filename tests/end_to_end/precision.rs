@@ -83,7 +83,7 @@ fn a_search_ships_what_it_measured() {
     let table = parts_beyond_a_stop();
     let mut fit = command();
     fit.arg("fit").arg(table.path()).arg("--out").arg(table.out());
-    let flags = "--target worn --split random --board sim --flash 700 --epochs 16 --backend cpu --json";
+    let flags = "--target worn --split random --board sim --flash 700 --no-refit --epochs 16 --backend cpu --json";
     let found = run(fit.args(flags.split(' '))).json();
     assert_describes_the_default(&found, &table.out(), &table.path());
 }

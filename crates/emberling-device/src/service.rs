@@ -155,7 +155,8 @@ impl<P: OutputPin, F: NorFlash, L: Learner> Service<'_, P, F, L> {
     /// The other sections hold what was fitted to the features, which only firmware that allows pulling gives away.
     #[inline(never)]
     fn schema(&self, section: u8, offset: u32, reply: &mut Writer) -> Result<(), Refusal> {
-        let [heads, columns, .., sentinels, _, text] = self.slots.factory().description().sections();
+        let [heads, columns, _steps, _vectors, _features, sentinels, _dialect, _pieces, text] =
+            self.slots.factory().description().sections();
         let bytes = *[heads, columns, sentinels, text].get(usize::from(section)).ok_or(Refusal::Malformed)?;
         reply.fill_from(bytes, offset);
         Ok(())

@@ -16,7 +16,7 @@ pub struct Args {
     /// Into how many parts to deal the rows; each is held out once [default: 5]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..=100))]
     folds: Option<u16>,
-    /// How often to deal them anew [default: 3, or 1 above 20,000 rows]
+    /// How often to deal them anew [default: 3, or 1 for a large table]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=100))]
     seeds: Option<u16>,
     #[command(flatten)]

@@ -82,7 +82,9 @@ fn measure_and_refit<'a>(start: Start<'a>, backend: &Backend, unfinished: &Path)
     std::thread::scope(|scope| {
         let refit = if cores > 1 { Ok(scope.spawn(refit)) } else { Err(refit) };
         let mut run = measure(start, cores.div_ceil(2)).inspect_err(|_| is_wanted.store(false, Relaxed))?;
-        run.checkpoint.save(unfinished).inspect_err(|_| is_wanted.store(false, Relaxed))?;
+        if bar.elapsed() >= SAVE_INTERVAL {
+            run.checkpoint.save(unfinished).inspect_err(|_| is_wanted.store(false, Relaxed))?;
+        }
         show(&bar);
         run.consider(match refit {
             Ok(beside) => beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),

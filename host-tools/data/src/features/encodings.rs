@@ -5,6 +5,9 @@ use super::expression::{quote, without_columns};
 use super::profile::{Content, MIN_LEVEL_ROWS, Profile, quantile};
 use crate::recipe::Inputs;
 
+/// From this share of missing training rows, being missing is a feature of its own. A student needs only a few rows, as
+/// its teacher finds out whether they matter.
+const TELLING_MISSING_SHARE: f64 = 0.02;
 /// Fewer rows than this cannot show a weekly, yearly or daily pattern.
 const MIN_CALENDAR_ROWS: usize = 300;
 const YEAR: f32 = 365.2425;
@@ -27,7 +30,7 @@ pub(super) fn features(profiles: &[Profile], inputs: &Inputs, style: Style) -> V
             all.extend(match &profile.content {
                 Content::Numbers { is_date: true, sorted } if inputs.clocks.contains(&column) => cycles(&name, sorted),
                 _ if inputs.clocks.contains(&column) => Vec::new(),
-                _ => features_of(profile, in_pieces && is_fine(profile)),
+                _ => features_of(profile, in_pieces && is_fine(profile), style),
             });
         }
         let flag = format!("missing({name})");
@@ -43,7 +46,7 @@ fn is_fine(profile: &Profile) -> bool {
         if sorted.len() >= MIN_PIECE_ROWS && sorted.chunk_by(|a, b| a == b).nth(MIN_PIECE_VALUES).is_some())
 }
 
-fn features_of(profile: &Profile, in_pieces: bool) -> Vec<String> {
+fn features_of(profile: &Profile, in_pieces: bool, style: Style) -> Vec<String> {
     let name = quote(&profile.name);
     let mut features = match &profile.content {
         Content::Bytes { .. } => Vec::new(),
@@ -63,7 +66,8 @@ fn features_of(profile: &Profile, in_pieces: bool) -> Vec<String> {
             }]
         }
     };
-    if profile.missing >= MIN_LEVEL_ROWS {
+    let has_a_few = style == Style::Pieces && profile.missing >= MIN_LEVEL_ROWS;
+    if has_a_few || profile.missing_share >= TELLING_MISSING_SHARE {
         features.push(format!("missing({name})"));
     }
     features

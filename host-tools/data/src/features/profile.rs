@@ -14,6 +14,7 @@ pub(super) struct Profile {
     pub name: String,
     /// How many training rows have no value.
     pub missing: usize,
+    pub missing_share: f64,
     pub content: Content,
 }
 
@@ -52,7 +53,8 @@ impl Profile {
             InputKind::Category => category(&table.categories(column), input, rows),
             InputKind::Bytes => (bytes(table.bytes(column)?, input, rows)?, rows.len()),
         };
-        Ok(Self { name: input.name.clone(), missing: rows.len() - present, content })
+        let (missing, missing_share) = (rows.len() - present, 1.0 - present as f64 / rows.len() as f64);
+        Ok(Self { name: input.name.clone(), missing, missing_share, content })
     }
 
     /// What stands in for a missing value: the median or the commonest level.

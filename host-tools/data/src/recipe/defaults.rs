@@ -5,6 +5,8 @@ use std::error::Error;
 use super::{InputKind, Recipe};
 use crate::settings::{Initializer, NetworkSettings, Optimizer, Schedule, TrainingSettings};
 
+/// More columns than this are most likely pixels or a spectrum.
+const MOST_TAUGHT_COLUMNS: usize = 300;
 /// A `[training]` with both of these is whole: a key that it leaves out is off, as it is in PyTorch.
 const WHOLE_TRAINING: [&str; 2] = ["rate", "epochs"];
 
@@ -27,9 +29,10 @@ impl Recipe {
     ///
     /// Trees have nothing to teach about pixels, and inputs that are to stay unscaled cannot be cut into pieces.
     pub fn has_teacher(&self) -> bool {
-        let has_bytes = self.inputs.columns.iter().flatten().any(|column| column.kind == InputKind::Bytes);
+        let columns = self.inputs.columns.as_deref().unwrap_or_default();
+        let has_bytes = columns.iter().any(|column| column.kind == InputKind::Bytes);
         let is_open = self.training.is_none() && self.training_changes.is_empty() && self.inputs.scale;
-        !has_bytes && (is_open || self.distillation.is_some())
+        !has_bytes && ((is_open && columns.len() <= MOST_TAUGHT_COLUMNS) || self.distillation.is_some())
     }
 
     /// The recipe's network, or one that suits this many training rows.

@@ -20,6 +20,8 @@ use crate::Result;
 const MOST_VALUES: usize = 250_000_000;
 /// With more rows, one round of folds is precise enough.
 const FEW_ROWS: usize = 20_000;
+/// The same where each fold takes seconds, to train a teacher and its student.
+const FEW_TAUGHT_ROWS: usize = 2_000;
 
 /// How often to hold rows out.
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +35,8 @@ pub struct Rounds {
 impl Rounds {
     /// Five folds, three times over unless there are many rows.
     pub fn suiting(source: &Source) -> Self {
-        Self { folds: 5, seeds: if source.labelled.rows.len() <= FEW_ROWS { 3 } else { 1 } }
+        let few = if source.recipe.has_teacher() { FEW_TAUGHT_ROWS } else { FEW_ROWS };
+        Self { folds: 5, seeds: if source.labelled.rows.len() <= few { 3 } else { 1 } }
     }
 }
 

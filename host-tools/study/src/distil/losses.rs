@@ -21,26 +21,20 @@ pub(super) fn least_loss(truth: &Targets) -> f64 {
 pub(super) struct Losses(Vec<f32>);
 
 impl Losses {
-    fn plain(outputs: &[f32], truth: &Targets) -> Self {
+    /// Many classes get the best temperature first, since the networks that are most often right are too sure of it.
+    pub fn new(outputs: &[f32], truth: &Targets) -> Self {
         let (kind, width, stretches) = (loss::suiting(truth, 1.0), truth.outputs(), STRETCHES.min(truth.rows()));
+        let slope = match calibrate(Head::Classes { slope: 1.0 }, outputs, truth) {
+            Head::Classes { slope } => slope,
+            _ => 1.0,
+        };
         let (mut sums, mut wanted, mut gradient) = (vec![0.0; stretches], vec![0.0; width], vec![0.0; width]);
-        for (row, outputs) in outputs.chunks(width).enumerate() {
+        for (row, outputs) in Vec::from_iter(outputs.iter().map(|output| slope * output)).chunks(width).enumerate() {
             loss::write_target(truth, row, &mut wanted);
             sums[row * stretches / truth.rows()] += loss::of_row(kind, outputs, &wanted, &mut gradient);
         }
         let least = least_loss(truth) as f32;
         Self(sums.into_iter().map(|sum| (sum * stretches as f32 / truth.rows() as f32).max(least)).collect())
-    }
-
-    /// Numbers get the best slope and offset first, since a refit mends a level that is out of date. Many classes get the
-    /// best temperature, since there the networks that are most often right are also too sure of themselves.
-    pub fn new(outputs: &[f32], truth: &Targets) -> Self {
-        let (slope, offset) = match (truth, calibrate(Head::Classes { slope: 1.0 }, outputs, truth)) {
-            (Targets::Numbers(values), _) => least_squares(outputs, values),
-            (_, Head::Classes { slope }) => (slope, 0.0),
-            _ => (1.0, 0.0),
-        };
-        Self::plain(&Vec::from_iter(outputs.iter().map(|output| slope * output + offset)), truth)
     }
 
     /// By how much it exceeds `other`, plus so many standard errors of `doubt`. Below 0, it is the better one.
@@ -49,12 +43,4 @@ impl Losses {
         let (mean, variance) = mean_and_variance(&differences);
         mean + doubt * (variance / (differences.len() - 1).max(1) as f64).sqrt()
     }
-}
-
-/// The slope and the offset of the line through `outputs` that comes closest to `values`. It never falls.
-fn least_squares(outputs: &[f32], values: &[f32]) -> (f32, f32) {
-    let ((mean, variance), level) = (mean_and_variance(outputs), mean_and_variance(values).0);
-    let products = outputs.iter().zip(values).map(|(&output, &value)| (f64::from(output) - mean) * f64::from(value));
-    let slope = if variance > 0.0 { (products.sum::<f64>() / values.len() as f64 / variance).max(0.0) } else { 0.0 };
-    (slope as f32, (level - slope * mean) as f32)
 }

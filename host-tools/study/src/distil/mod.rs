@@ -32,7 +32,7 @@ const FEWEST_KNOTS: usize = 128;
 const ROWS_FOR_A_KNOT: usize = 8;
 /// More validation rows than this would choose the same.
 const MOST_VALIDATION_ROWS: usize = 10_000;
-const MOST_MADE_UP_ROWS: usize = 60_000;
+const MADE_UP_ROWS: [usize; 2] = [8_000, 60_000];
 const MADE_UP_FOR_EACH_ROW: usize = 40;
 /// A student learns nothing more from more real rows than this, nor from more values or outputs than that.
 const MOST_REAL_ROWS: usize = 300_000;
@@ -88,13 +88,8 @@ impl Lesson {
             (None, None) => Teacher::search(&variables, &train, &validation, &source.recipe, seed)?,
         };
         let room = MOST_VALUES / train.width.max(train.targets.outputs());
-        let mut settings = stated.cloned().unwrap_or_else(|| {
-            let (trees, networks) = teacher.settings();
-            let made_up_rows = (MADE_UP_FOR_EACH_ROW * train.rows()).min(MOST_MADE_UP_ROWS).min(room / 2);
-            let inputs: usize = variables.quantiles(PIECES).iter().map(|knots| knots.values.len() - 1).sum();
-            let knots = (INPUTS).saturating_sub(inputs).max(FEWEST_KNOTS).min(train.rows() / ROWS_FOR_A_KNOT);
-            Distillation { refit: true, pieces: PIECES, knots, features: None, made_up_rows, trees, networks }
-        });
+        let mut settings =
+            stated.cloned().unwrap_or_else(|| default_settings(&variables, &teacher, train.rows(), room));
         settings.refit &= !source.recipe.no_refit;
         let extremes = extreme_rows(&train).map(|row| train_rows[row]).collect();
         drop(train);
@@ -139,6 +134,17 @@ impl Lesson {
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         ranked.into_iter().map(|(_, name)| name.clone()).collect()
     }
+}
+
+/// For a table with so many training `rows`, and `room` for so many in its lesson.
+fn default_settings(variables: &Variables, teacher: &Teacher, rows: usize, room: usize) -> Distillation {
+    let (trees, networks) = teacher.settings();
+    let made_up_rows = (MADE_UP_FOR_EACH_ROW * rows).clamp(MADE_UP_ROWS[0], MADE_UP_ROWS[1]).min(room / 2);
+    let numbers = variables.distributions.iter().filter(|distribution| distribution.levels.is_none()).count();
+    let pieces = (INPUTS / numbers.max(1)).clamp(1, PIECES);
+    let inputs = variables.quantiles(pieces).iter().map(|knots| knots.values.len() - 1).sum();
+    let knots = INPUTS.saturating_sub(inputs).max(FEWEST_KNOTS).min(rows / ROWS_FOR_A_KNOT);
+    Distillation { refit: true, pieces, knots, features: None, made_up_rows, trees, networks }
 }
 
 /// The variables' values in `rows`. `swap` gets the index of each, and may take some of its cells from other rows.

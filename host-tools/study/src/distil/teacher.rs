@@ -13,6 +13,12 @@ use crate::Result;
 
 /// One network sees each number whole, which suits smooth relations and few rows. The other sees it in pieces.
 const PIECES: [usize; 2] = [1, 16];
+/// A wide table gets fewer pieces, so that they give about this many inputs.
+const MOST_INPUTS: usize = 2_048;
+/// A table with fewer batches than this takes more epochs, or its networks would hardly leave their first weights.
+const FEWEST_BATCHES: usize = 10;
+/// With fewer rows than this, a rung that is no better may just be unlucky, and the next one is cheap.
+const FEW_ROWS: usize = 500;
 /// The ways to train a network, from one that suits a noisy table to one that suits a clean one.
 const RUNGS: [Rung; 4] = [
     Rung { epochs: 8, rate: 2e-3, weight_decay: [0.5, 1.0], dropout: [0.1, 0.25] },
@@ -108,6 +114,7 @@ fn best_network(
     seed: u64,
 ) -> Result<Network> {
     let (rows, outputs) = (train.rows(), train.targets.outputs());
+    let pieces = pieces.min(MOST_INPUTS / variables.count()).max(1);
     let has_classes = matches!(train.targets, Targets::Classes { .. });
     let inputs = variables.quantiles(pieces).iter().map(|knots| knots.values.len() - 1).sum();
     let hidden = match rows {
@@ -128,19 +135,21 @@ fn best_network(
     // A table that is too large for the later rungs still tries the second.
     let is_affordable = |&(rung, _): &(usize, &Rung)| rung < 2 || most >= 2 * RUNGS[rung - 1].epochs;
     for (_, rung) in RUNGS.iter().enumerate().filter(is_affordable) {
-        let (epochs, weight_decay) = (rung.epochs.min(most), rung.weight_decay[usize::from(pieces > 1)]);
+        let epochs = rung.epochs.max(rung.epochs * FEWEST_BATCHES / rows.div_ceil(batch)).min(most);
+        let weight_decay = rung.weight_decay[usize::from(pieces > 1)];
         let (hidden, dropout) = (hidden.clone(), rung.dropout[usize::from(train.targets.labels().is_some())]);
         let network = NetworkSettings { hidden, batch_norm: false, dropout, initializer: Initializer::FanIn };
         let training = TrainingSettings::cosine(rung.rate, weight_decay, batch, epochs);
         let settings = TeacherNetwork { share: 1.0, pieces, network, training };
         let tried = Network::fit(variables, train, settings, seed)?;
         let losses = Losses::new(&tried.outputs(&validation.features, validation.width), &validation.targets);
-        if best.as_ref().is_some_and(|(shorter, _)| losses.excess(shorter, 1.0) >= 0.0) {
+        if best.as_ref().is_none_or(|(gentler, _)| losses.excess(gentler, 1.0) < 0.0) {
+            best = Some((losses, tried));
+        } else if rows >= FEW_ROWS || rung.epochs > RUNGS[1].epochs {
             break;
         }
-        best = Some((losses, tried));
     }
-    Ok(best.expect("the first number of epochs is always tried").1)
+    Ok(best.expect("the first rung is always tried").1)
 }
 
 /// The shares of parts that give these `outputs` for the validation rows: those that most surely beat the prior ones.

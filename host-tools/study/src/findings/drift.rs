@@ -88,7 +88,8 @@ pub fn drift(mut shifts: Vec<Shift>, [train, validation, test]: [Miss; 3]) -> Op
         validation.shown(),
         test.shown()
     );
-    let remedy = "The test figure shows what such a change costs. To learn from the newest rows too, pass `--split \
-                  blocks`. Then watch the board with `emberling drift`, and train again as rows come in.";
+    let remedy = "The test figure shows what such a change costs. A model that was trained again on all rows has seen \
+                  the newest too; for any other, pass `--split blocks`. Watch the board with `emberling drift`, and \
+                  train again as rows come in.";
     Some(Finding { kind: Kind::Drift, message, remedy })
 }

@@ -150,7 +150,7 @@ pub fn overfit(train: &Metrics, validation: (&Metrics, usize), test: (&Metrics, 
         "{degree} overfitting: {} is {seen} on training rows, but {validation} on validation rows and {test} on test rows.",
         title(name)
     );
-    let remedy = "Go by the test figure. More rows help most. Otherwise raise `dropout` or `weight_decay`, or make \
-                  `hidden` smaller.";
+    let remedy = "Go by the test figure. More rows help most. Otherwise give the recipe's networks more `dropout` or \
+                  `weight_decay` or a smaller `hidden`, and any trees less `depth`.";
     Some(Finding { kind: Kind::Overfit, message, remedy })
 }
