@@ -93,6 +93,30 @@ fn the_shipped_model_knows_what_only_the_newest_rows_of_a_log_show() {
 }
 
 #[test]
+fn a_refit_does_not_inherit_the_calibration_for_a_change_that_it_has_seen() {
+    let table = table("time,wear,mode,fault", 600, |index, random| {
+        let (wear, mode) = (random(), u8::from(index >= 384));
+        let is_faulty = wear + 0.2 * random() > 0.9 - 0.5 * f64::from(mode);
+        format!("2024-03-01 {:02}:{:02},{wear:.3},{mode},{}", index / 60, index % 60, u8::from(is_faulty))
+    });
+    assert_eq!(train(&table, "--target fault --time time")["refit"], true);
+    let answers = score(&table, "wear,mode\n0.6,0\n0.95,0\n0.1,1\n0.55,1\n");
+    assert_eq!(Vec::from_iter(answers.iter().map(|line| &line[0])), ["0", "1", "0", "1"]);
+}
+
+#[test]
+fn trees_tell_apart_levels_that_have_few_rows() {
+    let table =
+        table("kind,y", 240, |index, random| format!("k{},{:.2}", index % 8, (10 * (index % 8)) as f64 + random()));
+    let trees = "trees = { share = 1, rate = 0.2, sizes = [{ count = 80, depth = 4 }] }";
+    let teacher = format!("split.by = 'random'\n[distillation]\npieces = 1\nknots = 0\nmade_up_rows = 8000\n{trees}\n");
+    assert!(number(&table.train("y", &teacher), "test.rmse") < 1.0);
+    let recipe = table.path().with_file_name("recipe.toml");
+    fs::write(&recipe, fs::read_to_string(&recipe).unwrap() + "features = ['knid']").unwrap();
+    emberling!("train", recipe, "--out", table.out()).refused(&["\"knid\"", "\"kind\""]);
+}
+
+#[test]
 fn rare_extremes_and_rare_gaps_stay_apart_in_int8() {
     let table = table("level,noise,state", 3_000, |index, random| {
         let (level, state) = match index % 150 {

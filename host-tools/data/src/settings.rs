@@ -178,6 +178,7 @@ impl Distillation {
         within("pieces", self.pieces, 1, 256)?;
         within("knots", self.knots, 0, 4_096)?;
         within("made_up_rows", self.made_up_rows, 0, 1_000_000)?;
+        require(self.features.as_ref().is_none_or(|names| !names.is_empty()), "distillation.features is empty")?;
         require(self.networks.len() <= 16, "distillation.networks has more than the limit of 16")?;
         if let Some(trees) = &self.trees {
             require(!trees.sizes.is_empty(), "distillation.trees.sizes must not be empty")?;

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use emberling::{Head, Precision};
+use emberling::{Expected, Head, Precision};
 use emberling_data::metrics::Metrics;
 use emberling_data::settings::{Distillation, NetworkSettings, TrainingSettings};
 use emberling_data::{Prepared, Recipe, Rows, Source, Train, Validation};
@@ -13,10 +13,13 @@ use emberling_train::{Backend, Job, Progress, Stop, Trained};
 use crate::checkpoint::{calibrated, measure_precisions};
 use crate::distil::Lesson;
 use crate::quality::{exported_outputs, record_metrics};
-use crate::{Result, Run, Setup, sample};
+use crate::{Result, Run, Setup, sample, threshold, threshold_of};
 
 /// So many of the rows show what rounding costs. They choose nothing else.
 const WATCHED_ROWS: usize = 4_000;
+/// The log loss by which two equally good models may differ.
+const CHANCE_LOSS: f64 = 0.02;
+/// A refit has at most so many times as many trees.
 const MOST_GROWTH: f64 = 1.6;
 
 /// Which model a run ships.
@@ -102,12 +105,24 @@ impl Run<'_> {
         let rows = self.source.labelled.rows.len();
         match &self.refit {
             Refit::NotAsked => None,
-            Refit::Done(_) => Some(format!(
+            Refit::Done(refitted) => Some(format!(
                 "The model was then trained again on all {rows} rows, and that one ships. The figures are those of the \
-                 measured run; to ship that very model, pass --no-refit."
+                 measured run; to ship that very model, pass --no-refit.{}",
+                self.describe_added(refitted).unwrap_or_default()
             )),
             Refit::Rejected(reason) => Some(format!("The measured model ships, since {reason}.")),
         }
+    }
+
+    /// A sentence on the columns that only the refit reads, since firmware must send them.
+    fn describe_added(&self, refitted: &Checkpoint) -> Option<String> {
+        let [before, after] = [&self.checkpoint, refitted].map(|checkpoint| {
+            checkpoint.plan().ok().map(|plan| Vec::from_iter(plan.columns().map(|column| plan.name(&column))))
+        });
+        let (before, mut added) = (before?, after?);
+        added.retain(|name| !before.contains(name));
+        (!added.is_empty())
+            .then(|| format!(" Only the model that ships reads {added:?}, which the measured run left out."))
     }
 
     /// Ships the `refitted` network, unless it failed or does worse on the test rows.
@@ -118,22 +133,38 @@ impl Run<'_> {
         self.refit = refit.unwrap_or_else(|error| Refit::Rejected(format!("training on all rows failed: {error}")));
     }
 
+    /// The head of a refit of classes. Numbers need no calibration.
+    fn calibration_for(&self, refit: &Prepared) -> Option<Head> {
+        let measured = self.checkpoint.head();
+        self.test.truth.labels()?;
+        // In a log, much of the measured model's calibration makes up for changes that the refit has seen.
+        if self.source.rule.is_by_time() && !refit.training.balance {
+            return Some(threshold_of(measured).map_or(refit.head, |stated| threshold::apply(refit.head, stated)));
+        }
+        Some(measured)
+    }
+
     fn judge(&self, Refitted { prepared, trained }: Refitted) -> Result<Refit> {
         let Self { source, test, .. } = self;
         if matches!(trained.stop, Stop::Interrupted | Stop::Diverged) {
             return Ok(Refit::Rejected("training on all rows did not reach its end".to_owned()));
         }
-        let calibration = Some(self.checkpoint.head()).filter(|head| !matches!(head, Head::Regression { .. }));
-        let mut checkpoint = calibrated(source, &prepared, trained.network, calibration)?;
+        let mut checkpoint = calibrated(source, &prepared, trained.network, self.calibration_for(&prepared))?;
+        // No row lies beyond what a model has seen itself, so only the measured one knows how often that happens.
+        for (own, measured) in checkpoint.heads.iter_mut().zip(&self.checkpoint.heads) {
+            let both = own.expected.zip(measured.expected);
+            own.expected = both.map(|(own, Expected { unknown, clipped, .. })| Expected { unknown, clipped, ..own });
+        }
         measure_precisions(&mut checkpoint, source, &prepared)?;
         checkpoint.precision = self.checkpoint.precision;
         record_metrics(&mut checkpoint, "test", &self.metrics);
 
         let outputs = exported_outputs(&checkpoint, self.precision, source.table_of(&test.rows).0, &test.rows)?;
         let metrics = Metrics::measure(checkpoint.head(), &outputs, &test.truth);
-        // One row can tip an accuracy, so the loss must agree.
+        // A little more loss is chance, unless the main metric is worse too.
         let loss = |metrics: &Metrics| metrics.get("log_loss").unwrap_or(-metrics.merit());
-        if loss(&metrics) <= loss(&self.metrics) || metrics.merit() >= self.metrics.merit() {
+        let tolerated = if metrics.merit() >= self.metrics.merit() { CHANCE_LOSS } else { 0.0 };
+        if loss(&metrics) <= loss(&self.metrics) + tolerated {
             return Ok(Refit::Done(Box::new(checkpoint)));
         }
         Ok(Refit::Rejected("the one trained on all rows did worse on the test rows, although it had seen them".into()))

@@ -35,7 +35,7 @@ fn choose(head: Head, logits: &[f32], truth: &Targets) -> f64 {
 }
 
 /// `head`, predicting the second class for just those logits whose probability is at least `probability`.
-fn apply(head: Head, probability: f64) -> Head {
+pub(crate) fn apply(head: Head, probability: f64) -> Head {
     let Head::Binary { slope, offset, .. } = head else { return head };
     // Bisecting with the runtime's own arithmetic leaves no row on the wrong side by rounding.
     let (mut below, mut reached) = (f32::MIN, f32::MAX);

@@ -62,6 +62,8 @@ impl Recipe {
         self.network.as_ref().map_or(Ok(()), NetworkSettings::check)?;
         self.training.as_ref().map_or(Ok(()), TrainingSettings::check)?;
         self.distillation.as_ref().map_or(Ok(()), Distillation::check)?;
+        let is_scaled = self.inputs.scale || self.distillation.is_none();
+        require(is_scaled, "a student cuts its inputs into pieces; remove [distillation] or inputs.scale = false")?;
         if let Some(costs) = &self.retention {
             require(
                 is_amount(costs.offer_cost)

@@ -41,8 +41,8 @@ impl Student {
         let names = &variables.whole.names;
         let is_read = |&variable: &usize| settings.features.as_ref().is_none_or(|read| read.contains(&names[variable]));
         let chosen = Vec::from_iter((0..variables.count()).filter(is_read));
-        if chosen.is_empty() {
-            let problem = format!("distillation.features names none of the features, which are {names:?}");
+        if let Some(name) = settings.features.iter().flatten().find(|name| !names.contains(name)) {
+            let problem = format!("distillation.features names {name:?}, and the features that vary are {names:?}");
             return Err(emberling_data::Error::Inputs(problem).into());
         }
         let knots = choose_knots(variables, &chosen, thresholds, settings.pieces, settings.knots);

@@ -190,12 +190,16 @@ fn read(readings: &[Reading], values: &[f32]) -> Vec<f32> {
 }
 
 /// The mean answer for no level and for each level, in the rows outside `fold`.
+///
+/// All folds draw a level equally far towards the mean of all rows, so that its values lie around the one that scoring uses.
 fn level_means(column: &[f32], answers: &[f64], levels: usize, fold: usize) -> Vec<f32> {
     let prior = answers.iter().sum::<f64>() / answers.len() as f64;
-    let mut sums = vec![(prior * PRIOR_ROWS, PRIOR_ROWS); levels + 1];
-    for (_, (level, answer)) in column.iter().zip(answers).enumerate().filter(|(row, _)| row % FOLDS != fold) {
-        let (sum, count) = &mut sums[(level + 1.0) as usize];
-        (*sum, *count) = (*sum + answer, *count + 1.0);
+    // For each level: all its rows, those outside the fold, and by how much those exceed the prior.
+    let mut totals = vec![[0.0; 3]; levels + 1];
+    for (row, (level, answer)) in column.iter().zip(answers).enumerate() {
+        let ([all, outside, excess], counts) = (&mut totals[(level + 1.0) as usize], f64::from(row % FOLDS != fold));
+        (*all, *outside, *excess) = (*all + 1.0, *outside + counts, *excess + counts * (answer - prior));
     }
-    sums.into_iter().map(|(sum, count)| (sum / count) as f32).collect()
+    let mean = |[all, outside, excess]: [f64; 3]| prior + excess / outside.max(1.0) * all / (all + PRIOR_ROWS);
+    totals.into_iter().map(|total| mean(total) as f32).collect()
 }
