@@ -151,6 +151,8 @@ fn several_numbers_are_predicted_and_measured_each_in_its_own_units() {
     let measured = emberling!("eval", model, "--data", table.path(), "--json").json();
     assert!(measured["rows"] == 490 && rmse(&measured["metrics"], 1) < 25.0, "{measured}");
     emberling!("verify", model, "--board", "sim", "--data", table.path()).text();
+    let counted = emberling!("drift", model, "--board", "sim", "--data", table.path(), "--json").json();
+    assert!(counted["drifted"] == false && counted.to_string().contains("\"expected\":0"), "{counted}");
     let compared =
         emberling!("cv", table.path(), "--target", "volts,ohms", "--folds", "2", "--seeds", "1", "--json").json();
     assert!(number(&compared, "models.mlp.mean") > number(&compared, "models.linear.mean"), "{compared}");

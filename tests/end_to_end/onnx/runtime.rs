@@ -76,6 +76,28 @@ fn every_step_of_a_plan_agrees_on_missing_unknown_and_wild_values() {
 }
 
 #[test]
+fn a_student_of_several_targets_agrees_also_beyond_its_knots() {
+    let Some(python) = python() else { return };
+    let rows = |reach: f64| {
+        let line = |row: usize| {
+            let (x, kind) = (reach * (row as f64 * 0.7).sin(), ["oak", "ash", "elm", ""][row % 4]);
+            format!("{x:.3},{kind},{:.3},{:.1}\n", x * x + (row % 4) as f64, 500.0 + 40.0 * x)
+        };
+        Generated::of(&format!("x,kind,a,b\n{}", String::from_iter((0..200).map(line))))
+    };
+    let (table, new) = (rows(1.0), rows(2.0));
+    emberling!("train", table.path(), "--target", "a,b", "--epochs", "3", "--out", table.out()).text();
+    let model = table.out().join("model.ckpt");
+    let scored = emberling!("score", model, "--precision", "f32", "--data", new.path());
+    let ours = scored.text().lines().skip(1).flat_map(|line| line.split(',').take(2).map(|it| it.parse().unwrap()));
+    let (ours, theirs): (Vec<f32>, _) = (ours.collect(), run_exported(&python, &model, &new.path()));
+    assert_eq!((ours.len(), theirs["value"].len()), (400, 400));
+    for (ours, theirs) in ours.iter().zip(&theirs["value"]) {
+        assert!((ours - theirs).abs() <= 1e-5 * ours.abs().max(1.0), "{ours} is not {theirs}");
+    }
+}
+
+#[test]
 fn images_agree_from_their_bytes() {
     let Some(python) = python() else { return };
     let Some(harness::Trained { checkpoint, data, .. }) = harness::trained(Dataset::Fashion) else { return };

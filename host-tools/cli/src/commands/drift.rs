@@ -80,9 +80,12 @@ pub fn run(args: Args) -> Result<()> {
         };
         (comparison.name, Figure { comparison, last_seen })
     };
-    let mut comparisons = compare_drift(&drift, image.expected());
+    let mut comparisons = compare_drift(&drift, image.heads().next().and_then(|first| first.expected));
     if device.info().has_learned {
         note("The board has learned, which moves its answers, so only its inputs are judged.");
+    }
+    // A board counts the answers of one head only.
+    if device.info().has_learned || image.heads().count() > 1 {
         for answers in comparisons.iter_mut().filter(|figure| figure.name.starts_with("answer")) {
             (answers.expected, answers.drifted) = (None, false);
         }

@@ -1,6 +1,6 @@
 //! Small seeded models, and records that suit any model.
 
-use emberling::plan::{Column, Feature, Kind, Operand, Operator, Sentinel, Step, Vector};
+use emberling::plan::{Column, Feature, Kind, Operand, Operator, Pieces, Sentinel, Step, Vector};
 use emberling::{Expected, Head, Names, Plan, Value};
 use emberling_model::{BatchNorm, Checkpoint, Dense, Graph, NamedHead};
 use rand::rngs::ChaCha8Rng;
@@ -23,7 +23,10 @@ pub fn checkpoint(head: Head, widths: &[usize]) -> Checkpoint {
     let vectors = [Vector { column: 2, mean: 64.0, scale: 0.01 }.to_bytes()];
     let features = [1, 3, 4]
         .map(|slot| Feature { slot, low: 0.0, high: 10.0, mean: 1.0, scale: 1.0, origin: 0.0, gain: 25.5 }.to_bytes());
+    let pieces =
+        Vec::from_iter(Pieces { slot: 3, origin: 1, knots: &[-2.0, 0.5, 7.0].map(f32::to_le_bytes) }.to_bytes());
     let plan = Plan::new(b"x\0c\0a\0b\0v\0", &columns, &steps, &vectors, &features).unwrap();
+    let plan = plan.with_pieces(&pieces).unwrap();
     let sentinels = [Sentinel { column: 0, value: -999.0 }.to_bytes()];
     let plan = plan.with_dialect(Names::new(b"missing=?\0"), &sentinels).unwrap();
 

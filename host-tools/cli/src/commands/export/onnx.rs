@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use emberling::Precision;
 use emberling_exchange::Exportable;
 use emberling_files::write_atomically;
-use emberling_model::{Graph, Model};
+use emberling_model::{Graph, Model, NamedHead};
 use serde_json::json;
 
 use super::Args;
@@ -19,8 +19,7 @@ pub fn run(args: &Args) -> Result<()> {
     Destination::ONNX.check(&args.out)?;
     match args.model.load()? {
         Model::Checkpoint(checkpoint) => {
-            let (network, target, labels) = (&checkpoint.network, checkpoint.target(), checkpoint.labels());
-            write(args, Exportable { plan: checkpoint.plan()?, network, head: checkpoint.head(), target, labels })
+            write(args, Exportable { plan: checkpoint.plan()?, network: &checkpoint.network, heads: &checkpoint.heads })
         }
         Model::Image(bytes) => {
             let image = bytes.image();
@@ -30,8 +29,8 @@ pub fn run(args: &Args) -> Result<()> {
                 );
             }
             let network = &Graph::from_image(&image)?;
-            let labels = &Vec::from_iter(image.labels().iter().map(str::to_owned));
-            write(args, Exportable { plan: image.plan(), network, head: image.head(), target: image.target(), labels })
+            let heads = &Vec::from_iter(image.heads().map(NamedHead::from));
+            write(args, Exportable { plan: image.plan(), network, heads })
         }
     }
 }

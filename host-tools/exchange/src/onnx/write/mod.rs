@@ -5,7 +5,7 @@ mod plan;
 
 use emberling::plan::Kind;
 use emberling::{Head, Plan};
-use emberling_model::{Activation, Dense, Graph, MaxPool, Operator, Shape};
+use emberling_model::{Activation, Dense, Graph, MaxPool, NamedHead, Operator, Shape};
 use prost::Message;
 use serde_json::json;
 
@@ -39,11 +39,7 @@ pub struct Exportable<'a> {
     /// The layers.
     pub network: &'a Graph,
     /// What their outputs mean.
-    pub head: Head,
-    /// The name of the column that the model predicts.
-    pub target: &'a str,
-    /// The names of the classes.
-    pub labels: &'a [String],
+    pub heads: &'a [NamedHead],
 }
 
 impl Exportable<'_> {
@@ -91,11 +87,23 @@ impl Exportable<'_> {
     fn add_head(&self, builder: &mut Builder) {
         let outputs = self.network.outputs();
         let logits = builder.output("logits", outputs);
+        if self.heads.len() > 1 {
+            let line = |named: &NamedHead| match named.head {
+                Head::Regression { mean, deviation } => Some((deviation, mean)),
+                _ => None,
+            };
+            if let Some((slopes, offsets)) = self.heads.iter().map(line).collect::<Option<(Vec<_>, Vec<_>)>>() {
+                let scaled = builder.with("Mul", &logits, &slopes);
+                builder.with("Add", &scaled, &offsets);
+                builder.output("value", outputs);
+            }
+            return;
+        }
         let mut line = |slope: f32, offset: f32| {
             let scaled = if slope == 1.0 { logits.clone() } else { builder.with("Mul", &logits, &[slope]) };
             if offset == 0.0 { scaled } else { builder.with("Add", &scaled, &[offset]) }
         };
-        let (scaled, operator, name) = match self.head {
+        let (scaled, operator, name) = match self.heads[0].head {
             Head::Raw => return,
             Head::Binary { slope, offset, .. } => (line(slope, offset), "Sigmoid", "probabilities"),
             Head::Classes { slope } => (line(slope, 0.0), "Softmax", "probabilities"),
@@ -119,13 +127,14 @@ impl Exportable<'_> {
             }
         });
         let missing = self.plan.dialect().iter().filter_map(|entry| entry.strip_prefix("missing="));
+        let targets = self.heads.iter().map(|named| named.target.as_str());
         let mut entries = vec![
             ("columns", columns.collect()),
             ("missing", missing.collect()),
-            ("target", json!(self.target)),
-            ("labels", json!(self.labels)),
+            ("target", if let [only] = self.heads { json!(only.target) } else { targets.collect() }),
+            ("labels", json!(self.heads[0].labels)),
         ];
-        if let Head::Binary { threshold, .. } = self.head {
+        if let [NamedHead { head: Head::Binary { threshold, .. }, .. }] = self.heads {
             entries.push(("threshold", json!(threshold)));
         }
         entries.into_iter().map(|(key, value)| Entry { key: key.to_owned(), value: value.to_string() }).collect()
