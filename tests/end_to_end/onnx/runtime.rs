@@ -8,6 +8,7 @@ use emberling_table::datasets::Dataset;
 use emberling_table::{Part, Table};
 
 use super::*;
+use crate::generated::Generated;
 
 /// The Python in `$PYTHON`, if it has ONNX Runtime.
 fn python() -> Option<PathBuf> {

@@ -141,7 +141,9 @@ fn default_settings(variables: &Variables, teacher: &Teacher, rows: usize, room:
     let (trees, networks) = teacher.settings();
     let made_up_rows = (MADE_UP_FOR_EACH_ROW * rows).clamp(MADE_UP_ROWS[0], MADE_UP_ROWS[1]).min(room / 2);
     let numbers = variables.distributions.iter().filter(|distribution| distribution.levels.is_none()).count();
-    let pieces = (INPUTS / numbers.max(1)).clamp(1, PIECES);
+    // Without trees to choose knots, half of the inputs go to finer quantiles.
+    let most_pieces = if trees.is_some() { PIECES } else { PIECES.max(INPUTS / 2 / numbers.max(1)) };
+    let pieces = (INPUTS / numbers.max(1)).clamp(1, most_pieces);
     let inputs = variables.quantiles(pieces).iter().map(|knots| knots.values.len() - 1).sum();
     let knots = INPUTS.saturating_sub(inputs).max(FEWEST_KNOTS).min(rows / ROWS_FOR_A_KNOT);
     Distillation { refit: true, pieces, knots, features: None, made_up_rows, trees, networks }

@@ -17,10 +17,10 @@ const BATCH: usize = 256;
 const MOST_EPOCHS: usize = 24;
 /// The most [effort](effort::epochs) for a student.
 const EFFORT: f64 = 2.25;
-/// The default student is the widest of these with at most so many weights, or else the narrowest.
-const HIDDEN: [[usize; 2]; 3] = [[128, 64], [96, 48], [64, 32]];
+/// The default student is the wider of these if that has at most so many weights.
+const HIDDEN: [[usize; 2]; 2] = [[96, 48], [64, 32]];
 const MOST_WEIGHTS: usize = 24_000;
-/// With fewer training rows, the teacher knows no more than the narrowest can hold.
+/// With fewer training rows, the teacher knows no more than the narrower can hold.
 const ROWS_FOR_WIDER: usize = 8_000;
 /// The rows that ranges are calibrated on, and those that probabilities are, with at most so many inputs in all.
 const SHOWN_ROWS: [usize; 2] = [4_096, 20_000];
@@ -70,7 +70,7 @@ impl Student {
         let weights = |hidden: &[usize]| self.widths(hidden).array_windows().map(|[from, to]| from * to).sum::<usize>();
         let suits =
             |hidden: &[usize; 2]| self.lesson.train_rows.len() >= ROWS_FOR_WIDER && weights(hidden) <= MOST_WEIGHTS;
-        let hidden = HIDDEN.into_iter().find(suits).unwrap_or(HIDDEN[2]).to_vec();
+        let hidden = HIDDEN.into_iter().find(suits).unwrap_or(HIDDEN[1]).to_vec();
         NetworkSettings { hidden, batch_norm: false, dropout: 0.0, initializer: Initializer::FanIn }
     }
 

@@ -33,7 +33,7 @@ const SHARE_STEPS: usize = 8;
 const LEAST_SHARE_STEPS: usize = 2;
 /// The standard errors by which other shares must be better. Many are tried.
 const SHARE_DOUBT: f64 = 1.5;
-/// The most [effort](effort::epochs) for one network. Many classes get half as much again, as they often do without trees.
+/// The most [effort](effort::epochs) for one network. Many classes get more, as they often do without trees.
 const EFFORT: f64 = 0.7;
 
 struct Rung {
@@ -124,7 +124,7 @@ fn best_network(
     };
     let batch = Recipe::batch_for(rows);
     let most = effort::epochs(
-        if has_classes { 1.5 * EFFORT } else { EFFORT },
+        if has_classes { 1.75 * EFFORT } else { EFFORT },
         rows,
         batch,
         &[&[inputs], &hidden[..], &[outputs]].concat(),
