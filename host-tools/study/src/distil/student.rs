@@ -32,6 +32,8 @@ pub(crate) struct Student {
     /// The inputs for training with exact weights, and with rounded ones.
     cumulative: Ramps,
     shares: Ramps,
+    /// How many of its knots are at the trees' thresholds.
+    pub tree_knots: usize,
 }
 
 impl Student {
@@ -45,7 +47,7 @@ impl Student {
             let problem = format!("distillation.features names {name:?}, and the features that vary are {names:?}");
             return Err(emberling_data::Error::Inputs(problem).into());
         }
-        let knots = choose_knots(variables, &chosen, thresholds, settings.pieces, settings.knots);
+        let (knots, tree_knots) = choose_knots(variables, &chosen, thresholds, settings.pieces, settings.knots);
         let (cumulative, shares) = (Ramps::cumulative(variables, &knots), Ramps::shares(&knots));
 
         let [train, validation] = SHOWN_ROWS.map(|rows| rows.min((SHOWN_VALUES / shares.width()).max(2_000)));
@@ -55,7 +57,7 @@ impl Student {
         let plan = variables.plan(&source.table, &knots)?;
         let mut prepared = source.prepare_with(plan, train_rows.clone(), validation_rows.clone(), &shown)?;
 
-        let student = Self { lesson: lesson.clone(), cumulative, shares };
+        let student = Self { lesson: lesson.clone(), cumulative, shares, tree_knots };
         prepared.network = source.recipe.network.clone().unwrap_or_else(|| student.default_network());
         prepared.training = source.recipe.training_or(student.training(&prepared.network.hidden));
         prepared.distillation = Some(settings);

@@ -13,6 +13,8 @@ use crate::Result;
 
 /// One network sees each number whole, which suits smooth relations and few rows. The other sees it in pieces.
 const PIECES: [usize; 2] = [1, 16];
+/// With fewer training rows, the networks are narrow, and quick to train.
+const SMALL_TABLE: usize = 2_000;
 /// A wide table gets fewer pieces, so that they give about this many inputs.
 const MOST_INPUTS: usize = 2_048;
 /// A table with fewer batches than this takes more epochs, or its networks would hardly leave their first weights.
@@ -118,7 +120,7 @@ fn best_network(
     let has_classes = matches!(train.targets, Targets::Classes { .. });
     let inputs = variables.quantiles(pieces).iter().map(|knots| knots.values.len() - 1).sum();
     let hidden = match rows {
-        ..2_000 => vec![64, 32],
+        ..SMALL_TABLE => vec![64, 32],
         _ if has_classes && inputs < 64 => vec![256, 128],
         _ => vec![128, 64],
     };
@@ -131,6 +133,8 @@ fn best_network(
     );
     let most = most.min(most_epochs.unwrap_or(usize::MAX));
 
+    // Doubt saves time on a large table, and keeps a few labels from choosing by chance. Numbers say more.
+    let doubt = if rows < SMALL_TABLE && train.targets.labels().is_none() { 0.0 } else { 1.0 };
     let mut best: Option<(Losses, Network)> = None;
     // A table that is too large for the later rungs still tries the second.
     let is_affordable = |&(rung, _): &(usize, &Rung)| rung < 2 || most >= 2 * RUNGS[rung - 1].epochs;
@@ -143,7 +147,7 @@ fn best_network(
         let settings = TeacherNetwork { share: 1.0, pieces, network, training };
         let tried = Network::fit(variables, train, settings, seed)?;
         let losses = Losses::new(&tried.outputs(&validation.features, validation.width), &validation.targets);
-        if best.as_ref().is_none_or(|(gentler, _)| losses.excess(gentler, 1.0) < 0.0) {
+        if best.as_ref().is_none_or(|(gentler, _)| losses.excess(gentler, doubt) < 0.0) {
             best = Some((losses, tried));
         } else if rows >= FEW_ROWS || rung.epochs > RUNGS[1].epochs {
             break;

@@ -153,13 +153,14 @@ pub(super) struct Threshold {
 }
 
 /// The knots of the `chosen` variables: `pieces` of equal counts in each, and up to `more` at the best `thresholds`.
+/// It says too how many more there are.
 pub(super) fn choose_knots(
     variables: &Variables,
     chosen: &[usize],
     thresholds: &[Threshold],
     pieces: usize,
     more: usize,
-) -> Vec<Knots> {
+) -> (Vec<Knots>, usize) {
     let knots_of = |variable: usize, extra: &[f32]| variables.distributions[variable].knots(variable, pieces, extra);
     let mut left =
         Vec::from_iter(thresholds.iter().filter(|it| chosen.contains(&it.variable)).map(|&it| (it, it.gain)));
@@ -178,7 +179,7 @@ pub(super) fn choose_knots(
             *worth = worth.min(other.gain * distance / (distance + NEAR_RANKS));
         }
     }
-    chosen.iter().map(|&variable| knots_of(variable, &extra[variable])).collect()
+    (chosen.iter().map(|&variable| knots_of(variable, &extra[variable])).collect(), count)
 }
 
 fn affordable_rows(train: &Examples) -> usize {

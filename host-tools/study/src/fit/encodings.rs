@@ -28,3 +28,11 @@ pub(super) fn smaller(source: &Source, full: &Setup) -> Result<Vec<Setup>> {
     }
     Ok(setups)
 }
+
+/// Keeps a refit, whose trees have more thresholds, from taking more knots than were budgeted.
+pub(super) fn limit_knots(setup: &mut Setup) {
+    if let (Some(student), Some(settings)) = (&setup.student, &mut setup.prepared.distillation) {
+        // With one to spare, the recipe chooses the same knots again.
+        settings.knots = settings.knots.min(student.tree_knots + 1);
+    }
+}

@@ -71,6 +71,7 @@ pub fn fit<'a>(
     let (full, sealed) = Start::new(source)?.unpack();
     let mut setups = encodings::smaller(source, &full)?;
     setups.insert(0, full);
+    setups.iter_mut().for_each(encodings::limit_knots);
     let trials = Trials { source, setups: &setups, backend, budget };
     let mut search = Search { trials, observer, began, time, done: Vec::new(), was_cut_short: false };
     search.run()?;
