@@ -17,6 +17,17 @@ const BLOCK: usize = 8;
 /// See [`super::integer`].
 #[inline(always)]
 pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
+    let sums = sums(layer, codes, work)?;
+    if layer.gives_codes {
+        requantize(sums.get(..layer.outputs)?, layer.multipliers, view_mut(outputs))
+    } else {
+        portable::finish_last(layer, sums, outputs)
+    }
+}
+
+/// Finds the layer's padded sums, at the start of `work`.
+#[inline(always)]
+pub(super) fn sums<'a>(layer: &IntegerLayer, codes: &[u8], work: &'a mut [u32]) -> Option<&'a mut [i32]> {
     let (sums, work) = work.split_at_mut_checked(layer.biases.len())?;
     let sums: &mut [i32] = view_mut(sums).get_mut(..layer.biases.len())?;
     sums.copy_from_slice(layer.biases);
@@ -40,11 +51,7 @@ pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work:
             Some(())
         },
     )?;
-    if layer.gives_codes {
-        requantize(sums.get(..layer.outputs)?, layer.multipliers, view_mut(outputs))
-    } else {
-        portable::finish_last(layer, sums, outputs)
-    }
+    Some(sums)
 }
 
 /// Lists the codes that are not zero, and adds them to `total`.

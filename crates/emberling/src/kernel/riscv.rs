@@ -18,6 +18,13 @@ const BLOCK: usize = 16;
 /// See [`super::integer`].
 #[inline(always)]
 pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
+    let sums = sums(layer, codes, work)?;
+    portable::finish(layer, sums, outputs, requantize)
+}
+
+/// Finds the layer's padded sums, at the start of `work`.
+#[inline(always)]
+pub(super) fn sums<'a>(layer: &IntegerLayer, codes: &[u8], work: &'a mut [u32]) -> Option<&'a mut [i32]> {
     let (sums, work) = work.split_at_mut_checked(layer.biases.len())?;
     let sums: &mut [i32] = view_mut(sums);
     let tile_bytes = if layer.tiling.nibbles { BLOCK / 2 } else { BLOCK };
@@ -35,7 +42,7 @@ pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work:
             }
         }
         if rest.is_empty() {
-            return portable::finish(layer, sums, outputs, requantize);
+            return Some(sums);
         }
     }
 }

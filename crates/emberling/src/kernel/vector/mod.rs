@@ -3,11 +3,12 @@
 
 mod float;
 mod integer;
+mod pixels;
 
 cfg_select! {
     kernel = "neon" => {
         mod neon;
-        pub(super) use neon::{accumulate, run};
+        pub(super) use neon::{accumulate, convolve, run};
     }
     _ => {
         mod avx2;
@@ -17,6 +18,6 @@ cfg_select! {
         #[cfg(test)]
         mod tests;
         mod x86;
-        pub(super) use x86::{accumulate, run, run_together};
+        pub(super) use x86::{accumulate, convolve, run, run_together, vectorized};
     }
 }
