@@ -21,7 +21,7 @@ pub fn pooling(seed: u64, input: Shape) -> (Checkpoint, Vec<Vec<u8>>) {
         let Shape { height, width, .. } = *network.shapes().last().unwrap();
         let window = [height, width].map(|size| rng.random_range(1..=size.min(3)) as u16);
         let stride = [(); 2].map(|()| rng.random_range(1..=3));
-        network.push(Operator::MaxPool(MaxPool::new(window, stride)), Activation::None);
+        network.push(Operator::MaxPool(MaxPool { window, stride }), Activation::None);
     }
     for (outputs, activation) in [(9, Activation::Relu), (4, Activation::None)] {
         let inputs = network.outputs();

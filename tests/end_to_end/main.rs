@@ -23,11 +23,9 @@ mod limits;
 #[cfg(target_os = "linux")]
 mod mishaps;
 mod onnx;
-mod operators;
 mod precision;
 mod report;
 mod retraining;
 mod scoring;
-mod tflite;
 mod training;
 mod tutorial;

@@ -1,6 +1,6 @@
 //! Models from other frameworks, against what those frameworks answer.
 
-pub mod runtime;
+mod runtime;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -265,6 +265,7 @@ fn what_cannot_be_imported_is_refused_with_its_cause() {
     refused(&model, &[], &["9 columns into a 6-input net"]);
     refused(&model, &["--target", "grade", "--ignore", "fault,life"], &["is not one of the classes"]);
     refused(&model, &["--ignore", "fault,grade,life", "--task", "regression"], &["Sigmoid"]);
+    refused(&fixture("torch_tanh.onnx"), &NO_TARGETS, &["unsupported operator Tanh"]);
     let copy = |name: &str, length: fn(usize) -> usize| {
         let (bytes, path) = (fs::read(fixture(name)).unwrap(), folder.path().join(name));
         fs::write(&path, &bytes[..length(bytes.len())]).unwrap();

@@ -31,7 +31,6 @@ fn run(mut spare: Spare) -> Option<()> {
     // SAFETY: only the flash past the attachment is handed on.
     let mut attachment = Reader::new(unsafe { spare.flash.bytes() });
     let Settings { public_key, allow_pull } = attachment.value()?;
-    let public_key = public_key.filter(|_| cfg!(not(feature = "sealed")));
     let config = Config { public_key, allow_pull, clock: board::CLOCK, ..Config::new(attachment.blob()?) };
     spare.flash.keep_last(attachment.remaining());
 

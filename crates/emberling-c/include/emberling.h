@@ -16,7 +16,7 @@
 #define EMBERLING_VALUE_WORDS 3
 
 // The entries in a model's list of operators.
-#define EMBERLING_OPERATOR_SLOTS 25
+#define EMBERLING_OPERATOR_SLOTS 16
 
 // No column, feature or class.
 #define EMBERLING_NONE -1
@@ -161,16 +161,6 @@ EmberlingStatus emberling_open_trusted(const EmberlingModel *model,
 // Scores the values that were set, and then forgets them, so that none can leak into the next record.
 // A column that was not set is missing.
 EmberlingStatus emberling_score(EmberlingScorer *scorer, EmberlingScore *score);
-
-// Scores the input tensor of an integer network, as TFLite Micro takes it. Values that were set are left alone.
-//
-// # Safety
-//
-// `tensor` points to `count` values outside the arena.
-EmberlingStatus emberling_score_int8(EmberlingScorer *scorer,
-                                     const int8_t *tensor,
-                                     size_t count,
-                                     EmberlingScore *score);
 
 // Scores one record of plain numbers with no scorer, in the least flash. NaN is a missing value, and a category is the
 // index of its level. It leaves the label null. The header that `emberling export --out NAME.h` writes calls this.

@@ -13,7 +13,7 @@ pub const SCORER_WORDS: usize = 64;
 /// The most pointer-sized words that each column's value takes there.
 pub const VALUE_WORDS: usize = 3;
 /// The entries in a model's list of operators.
-pub const OPERATOR_SLOTS: usize = 25;
+pub const OPERATOR_SLOTS: usize = 16;
 /// No column, feature or class.
 pub const NONE: i32 = -1;
 
@@ -55,12 +55,6 @@ pub struct Score {
 }
 
 impl Score {
-    #[inline(always)]
-    fn labelled(found: &emberling::Score, labels: Names) -> Self {
-        let label = found.class().and_then(|class| labels.bytes_from(class));
-        Self { label: label.map_or(ptr::null(), |name| name.as_ptr().cast()), ..Self::new(found) }
-    }
-
     /// With no label.
     #[inline(always)]
     fn new(found: &emberling::Score) -> Self {
@@ -209,28 +203,8 @@ pub extern "C" fn emberling_score(scorer: Option<&mut Scorer>, score: Option<&mu
         // Before any way out, as the caller may now free the bytes that a value points to.
         scorer.record.fill(Value::Missing);
         let (score, found) = (score.ok_or(Status::NullPointer)?, found?);
-        score.write(Score::labelled(&found, scorer.labels));
-        Ok(())
-    })
-}
-
-/// Scores the input tensor of an integer network, as TFLite Micro takes it. Values that were set are left alone.
-///
-/// # Safety
-///
-/// `tensor` points to `count` values outside the arena.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn emberling_score_int8(
-    scorer: Option<&mut Scorer>,
-    tensor: *const i8,
-    count: usize,
-    score: Option<&mut MaybeUninit<Score>>,
-) -> Status {
-    Status::of(|| {
-        let (scorer, score) = scorer.zip(score).filter(|_| !tensor.is_null()).ok_or(Status::NullPointer)?;
-        // SAFETY: as this function requires.
-        let found = scorer.runtime.score_int8(unsafe { slice::from_raw_parts(tensor, count) })?;
-        score.write(Score::labelled(&found, scorer.labels));
+        let label = found.class().and_then(|class| scorer.labels.bytes_from(class));
+        score.write(Score::new(&found)).label = label.map_or(ptr::null(), |name| name.as_ptr().cast());
         Ok(())
     })
 }

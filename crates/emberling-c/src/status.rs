@@ -69,7 +69,7 @@ impl From<Error> for Status {
             Error::WrongLayout { .. } => Self::WrongBoard,
             Error::BufferTooSmall { .. } => Self::ArenaTooSmall,
             Error::ColumnCount { .. } => Self::NoSuchColumn,
-            Error::WrongKind { .. } | Error::WrongPrecision | Error::FeatureCount { .. } => Self::WrongKind,
+            Error::WrongKind { .. } => Self::WrongKind,
             Error::NotFinite { .. } | Error::FeatureNotFinite { .. } => Self::NotFinite,
             _ => Self::DamagedImage,
         }

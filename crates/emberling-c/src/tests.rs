@@ -64,23 +64,6 @@ fn the_stated_arena_is_enough_at_any_alignment_and_nothing_beside_it_is_touched(
 }
 
 #[test]
-fn a_tensor_of_int8_scores_as_its_codes_do() {
-    static ALARM: &Aligned<[u8]> = &Aligned(*include_bytes!("../../emberling/examples/alarm.emb"));
-    let (image, mut arena, mut score) = (Image::open(&ALARM.0).unwrap(), [0; 1024], MaybeUninit::uninit());
-    let (codes, tensor, mut buffer) = (vec![200; image.inputs()], vec![72; image.inputs()], vec![0; image.ram_bytes()]);
-    let expected = emberling::Scorer::new(&image, &mut buffer).unwrap().forward_codes(&codes).unwrap()[0];
-    let mut scorer = MaybeUninit::uninit();
-    // SAFETY: the arena outlives the scorer, the tensor has that many values, and a call that works writes its answer.
-    unsafe {
-        emberling_open(ALARM.0.as_ptr(), ALARM.0.len(), arena.as_mut_ptr(), arena.len(), Some(&mut scorer));
-        let scorer = scorer.assume_init().as_mut().unwrap();
-        assert_eq!(emberling_score_int8(Some(scorer), tensor.as_ptr(), 1, Some(&mut score)), Status::WrongKind);
-        assert_eq!(emberling_score_int8(Some(scorer), tensor.as_ptr(), tensor.len(), Some(&mut score)), Status::Ok);
-        assert_eq!(*score.assume_init_ref().logits, expected);
-    }
-}
-
-#[test]
 fn a_record_is_forgotten_even_if_its_score_has_nowhere_to_go() {
     let mut arena = vec![0; arena_bytes()];
     let scorer = open(&mut arena).unwrap();

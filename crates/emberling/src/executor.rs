@@ -7,8 +7,8 @@ use crate::operator::kernel::Buffers;
 use crate::operator::{Operator, Run};
 use crate::view::view;
 
-/// For each operator that can be a node and is built, its kernel if that is linked.
-pub(crate) type Kernels = [Option<Run>; Operator::BUILT - Operator::FIRST_NODE];
+/// For each operator that can be a node, its kernel if that is linked.
+pub(crate) type Kernels = [Option<Run>; Operator::KERNELS.len()];
 
 /// What the nodes of one image run with.
 pub(crate) struct Executor<'a> {

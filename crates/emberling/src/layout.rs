@@ -71,12 +71,6 @@ impl Layout {
         }
     }
 
-    /// How many channels of a convolution its kernels rescale together.
-    #[inline(always)]
-    pub const fn lanes(self) -> usize {
-        if matches!(self, Self::Neon | Self::Avx2) { 16 } else { 4 }
-    }
-
     /// Whether an integer layer of this width has too few outputs for this layout's blocks, and is stored as rows.
     #[inline(always)]
     pub const fn is_narrow(self, outputs: usize) -> bool {

@@ -10,8 +10,6 @@ pub(crate) enum Element {
     F32,
     F64,
     Bool,
-    I8,
-    U8,
     I32,
     I64,
 }
@@ -19,7 +17,7 @@ pub(crate) enum Element {
 impl Element {
     pub fn bytes(self) -> usize {
         match self {
-            Self::Bool | Self::I8 | Self::U8 => 1,
+            Self::Bool => 1,
             Self::F16 | Self::Bf16 => 2,
             Self::F32 | Self::I32 => 4,
             Self::F64 | Self::I64 => 8,
@@ -39,8 +37,7 @@ impl Element {
             Self::Bf16 => each(bytes, |bytes| bf16::from_le_bytes(bytes).into()),
             Self::F32 => each(bytes, |bytes| f32::from_le_bytes(bytes).into()),
             Self::F64 => each(bytes, f64::from_le_bytes),
-            Self::Bool | Self::U8 => each(bytes, |[byte]| byte.into()),
-            Self::I8 => each(bytes, |bytes| i8::from_le_bytes(bytes).into()),
+            Self::Bool => each(bytes, |[byte]| byte.into()),
             Self::I32 => each(bytes, |bytes| i32::from_le_bytes(bytes).into()),
             Self::I64 => each(bytes, |bytes| i64::from_le_bytes(bytes) as f64),
         }
@@ -54,7 +51,7 @@ impl Element {
             Self::F32 => (value as f32).into(),
             Self::F64 => value,
             Self::Bool => u8::from(value != 0.0).into(),
-            Self::I8 | Self::U8 | Self::I32 | Self::I64 => value.trunc(),
+            Self::I32 | Self::I64 => value.trunc(),
         }
     }
 }

@@ -5,12 +5,6 @@ use emberling_model::{Dense, Graph};
 /// A network from another framework.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ImportedModel {
-    /// For each of the network's inputs, its place among the file's, if that has its channels first. Otherwise it is empty.
-    pub order: Vec<usize>,
-    /// The names of the file's inputs, if it has one for each column.
-    pub columns: Vec<String>,
-    /// Whether the file says that each output is a predicted number.
-    pub is_regression: bool,
     /// What is done to each input before the first layer.
     pub scaler: Vec<Scaling>,
     /// What stands in for each input when it is missing, if the file says. It need not be finite.

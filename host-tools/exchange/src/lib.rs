@@ -1,4 +1,4 @@
-//! Reads networks from ONNX, TFLite and safetensors files, and writes models as ONNX.
+//! Reads networks from ONNX and safetensors files, and writes models as ONNX.
 //!
 //! ```
 //! use emberling_exchange::{OutputActivation, read_onnx};
@@ -17,10 +17,8 @@ mod imported_model;
 mod limits;
 mod onnx;
 mod state_dict;
-mod tflite;
 
 pub use error::{Error, Result};
 pub use imported_model::{ImportedModel, OutputActivation, Scaling};
 pub use onnx::{Exportable, is_exported, read_onnx};
 pub use state_dict::{Architecture, read_state_dict};
-pub use tflite::{is_tflite, read_tflite};

@@ -8,10 +8,6 @@ pub const NUMBERS: usize = 1 << 25;
 pub const FIELDS: usize = 1_000_000;
 /// The nodes of a graph.
 pub const NODES: usize = 1_000;
-/// The tensors of a TFLite file.
-pub const TENSORS: usize = 10_000;
-/// The inputs of one of its operators.
-pub const OPERANDS: usize = 64;
 /// The dimensions of a tensor.
 pub const RANK: usize = 8;
 /// The header of a safetensors file, which takes a few kilobytes for the deepest network.

@@ -85,16 +85,7 @@ fn parse(bytes: &[u8], Architecture { hidden, batch_norm }: Architecture) -> Che
     let network = Graph::perceptron(layers);
     network.check().map_err(|cause| cause.to_string())?;
     let scaler = vec![Scaling::NONE; network.inputs()];
-    Ok(ImportedModel {
-        columns: Vec::new(),
-        is_regression: false,
-        order: Vec::new(),
-        scaler,
-        fills: None,
-        network,
-        output_activation: None,
-        labels: Vec::new(),
-    })
+    Ok(ImportedModel { scaler, fills: None, network, output_activation: None, labels: Vec::new() })
 }
 
 /// Modules of one shape would fit in either order, so their names have to tell.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use emberling::{Image, OperatorSet};
+use emberling::OperatorSet;
 use emberling_files::write_atomically;
 use emberling_setup::Scratch;
 
@@ -26,10 +26,6 @@ pub enum Program {
     Harness,
     /// The server loop, with learning over the link.
     Learner,
-    /// The server, or if so stated the learner, with only the operators of a perceptron.
-    Dense(bool),
-    /// The server that takes no updates, and so has the stack for checking a signature as RAM.
-    Sealed,
     /// The harness around the trainer.
     Trainer,
     /// The example in which a micro:bit learns from its buttons.
@@ -59,17 +55,6 @@ impl Program {
         }
     }
 
-    /// The form of a server or a learner that suits `image` on `board`. Every board but the micro:bit has room for all
-    /// operators. That one carries only a perceptron's unless the image needs more, to leave its flash to the slots.
-    pub fn for_model(self, board: Board, image: &Image, takes_updates: bool) -> Self {
-        let is_dense = is_dense(image.operators());
-        match self {
-            Self::Server | Self::Learner if board == Board::Microbit && is_dense => Self::Dense(self == Self::Learner),
-            Self::Server if board == Board::Microbit && !takes_updates => Self::Sealed,
-            _ => self,
-        }
-    }
-
     /// Its package, its binary, and its features on `board`.
     fn selection(self, board: Board) -> (&'static str, &'static str, String) {
         match self {
@@ -77,17 +62,9 @@ impl Program {
             Self::Server => ("emberling-server", "server", board.to_string()),
             Self::Harness => ("emberling-harness", "harness", String::new()),
             Self::Learner => ("emberling-server", "server", format!("{board},learn")),
-            Self::Dense(learns) => {
-                ("emberling-server", "server", format!("{board},dense-only{}", if learns { ",learn" } else { "" }))
-            }
-            Self::Sealed => ("emberling-server", "server", format!("{board},sealed")),
             Self::Button => ("emberling-button", "button", String::new()),
             Self::Trainer => ("emberling-harness", "trainer", String::new()),
-            Self::Least(operators, portable) => {
-                let features = [("portable", portable), ("dense-only", is_dense(operators))];
-                let features = features.into_iter().filter(|feature| feature.1).map(|feature| feature.0);
-                ("emberling-least", "least", Vec::from_iter(features).join(","))
-            }
+            Self::Least(_, portable) => ("emberling-least", "least", if portable { "portable" } else { "" }.into()),
         }
     }
 
@@ -142,11 +119,6 @@ impl Program {
         write_atomically(&cached, &bytes)?;
         Elf::parse(board, bytes)
     }
-}
-
-/// Whether a runtime with the feature `dense-only` has all of `operators`.
-fn is_dense(operators: OperatorSet) -> bool {
-    operators.without(OperatorSet::DENSE) == OperatorSet::default()
 }
 
 /// `cargo VERB` for one program on one board, in the workspace `boards`.

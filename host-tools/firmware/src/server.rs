@@ -21,7 +21,7 @@ pub fn serving(program: Program, board: Board, image: &Image, options: &Options)
     if image.precision() != Precision::F32 && image.layout() != board.layout() {
         return Err(Error::Layout { board, layout: image.layout() });
     }
-    let program = program.for_model(board, image, options.public_key.is_some()).build(board)?;
+    let program = program.build(board)?;
     let mut attachment = Writer::default();
     attachment.value(&Settings { public_key: options.public_key, allow_pull: options.allow_pull });
     attachment.blob(image.bytes(), ALIGNMENT, 0);

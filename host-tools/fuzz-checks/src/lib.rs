@@ -19,7 +19,7 @@ mod firmware;
 use std::path::{Path, PathBuf};
 
 #[cfg(feature = "files")]
-pub use files::{ARRAYS, IDX, ONNX, RECIPE, TEXT, TFLITE};
+pub use files::{IDX, ONNX, RECIPE, TEXT};
 #[cfg(feature = "firmware")]
 pub use firmware::{CHECKPOINT, FLASH, IMAGE, LINK};
 

@@ -54,6 +54,4 @@ tests! {
     idx: IDX, 5_000, 25;
     recipe: RECIPE, 5_000, 25;
     onnx: ONNX, 5_000, 500;
-    tflite: TFLITE, 5_000, 500;
-    arrays: ARRAYS, 5_000, 250;
 }

@@ -50,7 +50,7 @@ impl Calibration {
     /// Measures `network` on rows of standardized features, or on a sample of them if they are many.
     pub fn measure(network: &Graph, plan: &Plan, features: &[f32]) -> Self {
         let width = plan.width();
-        if network.check().is_err() || !network.is_perceptron() || network.inputs() != width || features.len() < width {
+        if network.check().is_err() || network.inputs() != width || features.len() < width {
             return Self::default();
         }
         let features = sample::rows(features, width, SAMPLE_ROWS);

@@ -6,11 +6,9 @@ use emberling::{Layout, Plan, Precision};
 
 use crate::checkpoint::encode;
 use crate::error::ensure;
-use crate::graph::operator::Meaning;
-use crate::grid::{self, Grid};
-use crate::image::{Body, Packer, Program, Step, Tensor};
+use crate::image::{Body, Packer};
 use crate::quantize::quantize;
-use crate::{Activation, Checkpoint, Function, Graph, ImageBytes, NamedHead, Node, Result};
+use crate::{Checkpoint, Graph, ImageBytes, NamedHead, Node, Result};
 
 /// How to export. The default is int8 in the portable layout.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,46 +37,27 @@ impl Checkpoint {
             (!unfolded && self.network.dense().any(|dense| dense.norm.is_some())).then(|| self.network.folded());
         let network = folded.as_ref().unwrap_or(&self.network);
         folded.iter().try_for_each(Graph::check)?;
-        let program = match precision {
-            Precision::F32 => self.float_program(network, &plan),
-            _ if !network.is_perceptron() => grid::lower(network, &plan, precision)?,
-            _ => {
-                let bodies = network.nodes.iter().zip(quantize(network, &plan, &self.calibration, precision)?);
-                let step = |(node, body): (&Node, Body)| Step {
-                    source: node.inputs[0],
-                    updated: None,
-                    activation: node.activation,
-                    body,
-                };
-                Program { steps: bodies.map(step).collect(), given: 0 }
-            }
+        let bodies = match precision {
+            Precision::F32 => self.float_bodies(network, &plan),
+            _ => quantize(network, &plan, &self.calibration, precision)?,
         };
-        ensure!(!program.steps.is_empty(), "the network computes nothing");
-        let input = plan.quantizations().next().filter(|_| precision != Precision::F32).map(Grid::nearest);
-        program.with_copies(input).into_iter().try_for_each(|step| packer.push_step(step))?;
+        for (node, body) in network.nodes.iter().zip(bodies) {
+            packer.push(node.inputs[0], node.activation, body)?;
+        }
         packer.finish(self.product)
     }
 
-    fn float_program(&self, network: &Graph, plan: &Plan) -> Program {
+    fn float_bodies(&self, network: &Graph, plan: &Plan) -> Vec<Body> {
         // Moving an input's zero costs a little accuracy, so it is done only where it saves work.
         let (mut origins, shapes) = (vec![0.0; plan.width()], network.shapes());
         let spreads = self.calibration.spreads.iter().flatten();
         for ((origin, quantization), spread) in origins.iter_mut().zip(plan.quantizations()).zip(spreads) {
             *origin = if spread.zero_share > 0.02 { quantization.offset } else { 0.0 };
         }
-        let (mut program, mut tensors) = (Program::default(), vec![Tensor::float(0, network.input)]);
-        for (node, &shape) in network.nodes.iter().zip(&shapes[1..]) {
-            let inputs = node.pick(&tensors);
-            let origins = if inputs[0].number == 0 { &origins[..] } else { &[] };
-            let mut tensor = Tensor::float(node.operator.meaning().lower(&inputs, origins, &mut program), shape);
-            match (node.dense(), node.activation) {
-                (Some(_), activation) => program.steps[tensor.number - 1].activation = activation,
-                (None, Activation::Relu) => tensor.number = Function::RELU.lower(&[tensor], &[], &mut program),
-                (None, Activation::None) => {}
-            }
-            tensors.push(tensor);
-        }
-        program
+        let lower = |node: &Node| {
+            node.operator.meaning().lower(shapes[node.inputs[0]], if node.inputs[0] == 0 { &origins } else { &[] })
+        };
+        network.nodes.iter().map(lower).collect()
     }
 }
 

@@ -5,7 +5,6 @@ use emberling::plan::Quantization;
 use emberling_statistics::sample;
 
 use crate::calibration::SAMPLE_ROWS;
-use crate::error::ensure;
 use crate::graph::activate;
 use crate::{Checkpoint, Export, Graph, Result};
 
@@ -15,7 +14,6 @@ impl Checkpoint {
     pub fn layer_errors(&self, precision: Precision, features: &[f32]) -> Result<Vec<f64>> {
         let image = self.export(&Export { precision, ..Export::default() })?;
         let (image, network) = (image.image(), &self.network);
-        ensure!(network.is_perceptron(), "only a perceptron's layers can be compared one by one");
         let is_coded = |tensor| precision != Precision::F32 && tensor < network.nodes.len();
         let round = |tensor, values: &mut [f32]| {
             let codes = Vec::from_iter(image.quantizations(tensor).filter(|_| is_coded(tensor)));

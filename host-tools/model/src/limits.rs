@@ -32,12 +32,9 @@ pub(crate) fn check_weights(weights: usize) -> Result<()> {
     Ok(())
 }
 
-/// For operators that slide a window, whose size in a file says nothing of their cost.
+/// For operators without weights, whose size in a file says nothing of their cost.
 pub(crate) fn check_work(steps: usize) -> Result<()> {
-    ensure!(
-        steps <= 1 << 30,
-        "the network's pooling and convolutions take {steps} steps for each row, and the limit is 2^30"
-    );
+    ensure!(steps <= 1 << 30, "the network's pooling takes {steps} steps for each row, and the limit is 2^30");
     Ok(())
 }
 

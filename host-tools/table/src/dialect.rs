@@ -5,8 +5,6 @@ use std::str::FromStr;
 use emberling::Plan;
 use serde::{Deserialize, Serialize};
 
-use crate::ArrayUse;
-
 /// Overrides for what is otherwise found from the file. The default overrides nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -35,9 +33,6 @@ pub struct Dialect {
     /// Likewise, the order of day and month.
     #[serde(skip)]
     pub trained_dates: Option<DateOrder>,
-    /// What a model wants of a NumPy array.
-    #[serde(skip)]
-    pub arrays: ArrayUse,
 }
 
 impl Dialect {
@@ -53,7 +48,6 @@ impl Dialect {
             missing: [other.missing.clone(), self.missing].concat(),
             trained_decimal: self.trained_decimal.or(other.trained_decimal),
             trained_dates: self.trained_dates.or(other.trained_dates),
-            arrays: if self.arrays == ArrayUse::Unknown { other.arrays.clone() } else { self.arrays },
         }
     }
 
@@ -78,7 +72,6 @@ impl Dialect {
             missing: stated("missing=").map(str::to_owned).collect(),
             trained_decimal: stated("decimal=").find_map(|decimal| decimal.parse().ok()),
             trained_dates: stated("dates=").find_map(|order| order.parse().ok()),
-            arrays: ArrayUse::of(plan),
             ..Self::default()
         })
     }

@@ -32,7 +32,6 @@ pub use column_type::ColumnType;
 pub use dialect::{DateOrder, Decimal, Dialect, Part};
 pub use dictionary::Categories;
 pub use error::{Error, Result};
-pub use formats::ArrayUse;
 pub use name_hint::NameHint;
 pub use records::Records;
 pub use stream::{Batch, Record, Stream};

@@ -33,8 +33,6 @@ pub const ODS_ROWS: Limit = Limit { most: (1 << 20) - 1, unit: "rows in an ods s
 pub const ROW_GROUP_BYTES: Limit = Limit { most: 4 << 30, unit: "bytes in an unpacked row group; write smaller ones" };
 /// Bytes in one unpacked Parquet page.
 pub const PAGE_BYTES: Limit = Limit { most: 1 << 30, unit: "bytes in an unpacked page; write smaller ones" };
-/// Bytes in a NumPy array, after unpacking, and in an archive of them.
-pub const ARRAY_BYTES: Limit = Limit { most: 1 << 30, unit: "bytes in an array; save fewer rows" };
 /// Bytes in one IDX item, which is the most that a model's column holds.
 pub const IMAGE_BYTES: Limit = Limit { most: 65_535, unit: "bytes in an image" };
 

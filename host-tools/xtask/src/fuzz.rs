@@ -6,9 +6,9 @@ use xshell::cmd;
 use crate::checkout::Checkout;
 
 /// Each half is a feature of `fuzz/`. Only the firmware's reaches unsafe code, and a sanitizer would slow the other down.
-const HALVES: [(&str, &str, &[&str]); 2] = [
-    ("firmware", "address", &["image", "checkpoint", "link", "flash"]),
-    ("files", "none", &["text", "idx", "recipe", "onnx", "tflite", "arrays"]),
+const HALVES: [(&str, &str, [&str; 4]); 2] = [
+    ("firmware", "address", ["image", "checkpoint", "link", "flash"]),
+    ("files", "none", ["text", "idx", "recipe", "onnx"]),
 ];
 /// An input that takes longer or more memory than this is a fault. Slow inputs that do not are chosen less often.
 const LIMITS: [&str; 3] = ["-timeout=25", "-rss_limit_mb=2048", "-entropic_scale_per_exec_time=1"];
@@ -32,7 +32,7 @@ pub fn run(checkout: &Checkout, arguments: &[&str]) -> Result<()> {
 
     share_versions(checkout)?;
     for (half, sanitizer, targets) in HALVES {
-        for target in targets.iter().filter(|target| wanted.is_empty() || wanted.contains(target)) {
+        for target in targets.into_iter().filter(|target| wanted.is_empty() || wanted.contains(target)) {
             let (build, corpus) = (folder.join(half), shell.create_dir(folder.join("corpus").join(target))?);
             let words = format!("fuzz/dictionaries/{target}.dict");
             let words = shell.path_exists(&words).then(|| format!("-dict={words}"));

@@ -7,7 +7,6 @@ use emberling::plan::Kind;
 use emberling::{Error, Image, Layout, OperatorSet, Precision, Value};
 use emberling_firmware::{Board, Case, Harness, Inputs, NetworkInputs};
 use emberling_fixtures::costs::{measured_networks, measured_plans, pooling_model};
-use emberling_fixtures::graphs::graph_models;
 use emberling_fixtures::{Hazard, dense_model, hazards};
 use emberling_model::{ImageBytes, MaxPool, Model, Shape, Unit, WorstCase};
 
@@ -74,7 +73,7 @@ fn slowest_models(layout: Layout) -> Vec<Hazard> {
             models.push(model);
         }
         for ([height, width, channels], window, stride) in pools {
-            let model = pooling_model(Shape { height, width, channels }, &[MaxPool::new(window, stride)], precision);
+            let model = pooling_model(Shape { height, width, channels }, &[MaxPool { window, stride }], precision);
             models.push(model.map(|model| Hazard { image: model.image.repacked(layout).unwrap(), ..model }).unwrap());
         }
     }
@@ -109,14 +108,6 @@ fn stays_within_the_stated_worst_case(board: Board) {
             let slack = if image.precision() == Precision::F32 { measured / 2 } else { measured / 8 } + 600;
             assert!((measured..measured + slack).contains(&bound), "{}: {measured} against {bound}", model.name);
         }
-        untried = untried.without(image.operators());
-    }
-    // The rates were fitted on other seeds. These loops are counted less finely, so their bounds are looser.
-    for model in graph_models(1200..1344, layout).unwrap() {
-        let (image, records) = (model.image.image(), model.records());
-        let (stated, dense) = (stated(&image), NetworkInputs::of(&image, &records).unwrap());
-        let (measured, bound) = (slowest(&image, dense.inputs(), stated.unit), stated.forward);
-        assert!((measured..3 * measured + 2_000).contains(&bound), "{}: {measured} against {bound}", model.name);
         untried = untried.without(image.operators());
     }
     assert_eq!(Vec::from_iter(untried.iter()), [], "no model here has these operators");

@@ -11,7 +11,7 @@ use super::*;
 use crate::generated::Generated;
 
 /// The Python in `$PYTHON`, if it has ONNX Runtime.
-pub fn python() -> Option<PathBuf> {
+fn python() -> Option<PathBuf> {
     let has_it = |python: &PathBuf| {
         Command::new(python).args(["-c", "import onnxruntime"]).output().is_ok_and(|output| output.status.success())
     };

@@ -1,7 +1,5 @@
 //! The checks that an image passes before it runs. The host planned its memory, so the device checks only that the plan is
-//! safe: every node works within the arena, in parts that do not overlap unless it runs in place.
-
-use core::ops::Range;
+//! safe: every node works within the arena, in parts that do not overlap.
 
 use super::access::Image;
 use super::description::Description;
@@ -11,13 +9,13 @@ use crate::error::Error;
 use crate::head::Head;
 use crate::layout::Layout;
 use crate::node::{Activation, Node};
-use crate::operator::{Extent, Operator, Reuse};
+use crate::operator::Operator;
 use crate::plan::Plan;
 use crate::precision::Precision;
 
 impl<'a> Image<'a> {
     /// The most nodes that a model can have.
-    pub const MAX_LAYERS: usize = 256;
+    pub const MAX_LAYERS: usize = 64;
     /// The most RAM that an image can ask for.
     pub const MAX_RAM_BYTES: usize = 1 << 20;
 
@@ -102,10 +100,9 @@ impl<'a> Image<'a> {
         for node in self.nodes() {
             let extent = node.extent()?;
             let [input, output, scratch] = node.offsets();
-            let (input_end, output_end) = (input + extent.input, output + node.written(&extent));
-            let is_in_place = input == output && matches!(extent.reuse, Reuse::InPlace(_));
+            let (input_end, output_end) = (input + extent.input, output + extent.output);
             let is_valid = count < Self::MAX_LAYERS
-                && (is_in_place || input_end <= output || output_end <= input)
+                && (input_end <= output || output_end <= input)
                 && (input_end.max(output_end) <= scratch && scratch + extent.scratch <= words)
                 && extent.constants == node.constants().len()
                 && node.spec().activation <= Activation::Relu as u8
@@ -130,44 +127,17 @@ impl<'a> Image<'a> {
     /// if the arena does not hold such a tensor there when the node runs.
     pub fn source(&self, index: usize) -> Option<usize> {
         let reader = self.nodes().nth(index)?;
-        let (start, float) = (reader.offsets()[0], reader.has(Node::FLOAT_INPUT));
-        let source = self.tensor_at(index, start..start + reader.extent()?.input, reader.inputs(), float);
-        source.filter(|&tensor| (tensor == 0) == reader.has(Node::READS_INPUT))
-    }
-
-    /// Likewise the tensor that lies where node `index` writes, for a node that [updates](Reuse::Updates) it. That cannot be
-    /// the network's input, which a caller may keep outside the arena.
-    pub fn updated(&self, index: usize) -> Option<usize> {
-        let writer = self.nodes().nth(index)?;
-        let (start, extent) = (writer.offsets()[1], writer.extent().filter(|extent| extent.reuse == Reuse::Updates)?);
-        let tensor =
-            self.tensor_at(index, start..start + extent.output, writer.outputs(), writer.has(Node::FLOAT_OUTPUT));
-        tensor.filter(|&tensor| tensor > 0)
-    }
-
-    /// The tensor of so many values that the nodes before `index` leave whole at `place`.
-    fn tensor_at(&self, index: usize, place: Range<usize>, values: usize, float: bool) -> Option<usize> {
-        let mut found = (place.start == 0 && float == (self.precision() == Precision::F32)).then_some(0);
+        let (float, [start, ..]) = (reader.has(Node::FLOAT_INPUT), reader.offsets());
+        let end = start + reader.extent()?.input;
+        let mut source = (start == 0 && float == (self.precision() == Precision::F32)).then_some(0);
         for (tensor, node) in (1..=index).zip(self.nodes()) {
             let ([_, output, scratch], extent) = (node.offsets(), node.extent()?);
-            let meets = |from, words| from < place.end && place.start < from + words;
-            if meets(output, node.written(&extent)) || meets(scratch, extent.scratch) {
-                let is_same = node.outputs() == values && node.has(Node::FLOAT_OUTPUT) == float;
-                found = (is_same && output == place.start).then_some(tensor);
+            let meets = |from, words| from < end && start < from + words;
+            if meets(output, extent.output) || meets(scratch, extent.scratch) {
+                let is_same = node.outputs() == reader.inputs() && node.has(Node::FLOAT_OUTPUT) == float;
+                source = (is_same && output == start).then_some(tensor);
             }
         }
-        found
-    }
-}
-
-impl Node<'_> {
-    /// The words that it may change from the start of its output on.
-    fn written(&self, extent: &Extent) -> usize {
-        match (self.offsets(), extent.reuse) {
-            ([input, output, _], Reuse::InPlace(words)) if input == output && cfg!(not(feature = "dense-only")) => {
-                words
-            }
-            _ => extent.output,
-        }
+        source.filter(|&tensor| (tensor == 0) == reader.has(Node::READS_INPUT))
     }
 }

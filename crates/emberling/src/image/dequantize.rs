@@ -48,13 +48,8 @@ impl<'a> Image<'a> {
             }
             return Ok(());
         }
-        node.is_linear().then_some(()).ok_or(Error::NoSuchLayer)?;
-        let inputs = self.quantizations(self.source(index).ok_or(Error::MalformedImage)?);
-        if let Some((filters, &scale)) = node.filters().zip(node.constants().first()) {
-            filters.dequantize(f32::from_bits(scale), inputs, biases, store);
-            return Ok(());
-        }
         let layer = node.integer_layer().ok_or(Error::NoSuchLayer)?;
+        let inputs = self.quantizations(self.source(index).ok_or(Error::MalformedImage)?);
         for (output, ((bias, &stored), &multiplier)) in
             biases.iter_mut().zip(layer.biases).zip(layer.multipliers).enumerate()
         {

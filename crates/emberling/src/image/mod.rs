@@ -15,9 +15,6 @@ pub use header::{FRAME, Field, HEADER_BYTES, SIGNATURE};
 pub use operators::{OperatorSet, Operators};
 pub(crate) use version_1::Version1;
 
-pub use crate::geometry::{Axis, Geometry};
-pub use crate::kernel::filters::{FilterOrder, Filters};
 pub use crate::kernel::layer::{FloatLayer, IntegerLayer};
 pub use crate::node::{Activation, Node, NodeSpec};
-pub use crate::rescale::{Form, Rescale};
 pub use crate::tiling::Tiling;

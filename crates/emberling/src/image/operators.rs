@@ -16,9 +16,6 @@ impl OperatorSet {
     /// Every operator that this runtime knows.
     pub const ALL: Self = Self(u32::MAX >> (32 - Operator::ALL.len()));
 
-    /// Those that a perceptron can need, with any feature plan.
-    pub const DENSE: Self = Self((1 << Operator::MaxPoolF32 as u32) - 1);
-
     /// Whether it has `operator`.
     pub const fn contains(self, operator: Operator) -> bool {
         self.0 >> operator as u32 & 1 != 0
@@ -50,7 +47,7 @@ pub struct Operators {
     pub(crate) kernels: Kernels,
 }
 
-const _: () = assert!(size_of::<Operators>() == Operator::BUILT * size_of::<usize>());
+const _: () = assert!(size_of::<Operators>() == Operator::ALL.len() * size_of::<usize>());
 
 impl Operators {
     /// All that this runtime has.
@@ -81,7 +78,7 @@ impl Operators {
     /// The operators that it has.
     pub fn set(&self) -> OperatorSet {
         // SAFETY: it is that many optional pointers, and `None` is null.
-        let entries = unsafe { &*core::ptr::from_ref(self).cast::<[*const (); Operator::BUILT]>() };
+        let entries = unsafe { &*core::ptr::from_ref(self).cast::<[*const (); Operator::ALL.len()]>() };
         OperatorSet(entries.iter().rfold(0, |set, entry| set << 1 | u32::from(!entry.is_null())))
     }
 }

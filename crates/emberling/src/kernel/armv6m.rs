@@ -17,17 +17,6 @@ const BLOCK: usize = 8;
 /// See [`super::integer`].
 #[inline(always)]
 pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
-    let sums = sums(layer, codes, work)?;
-    if layer.gives_codes {
-        requantize(sums.get(..layer.outputs)?, layer.multipliers, view_mut(outputs))
-    } else {
-        portable::finish_last(layer, sums, outputs)
-    }
-}
-
-/// Finds the layer's padded sums, at the start of `work`.
-#[inline(always)]
-pub(super) fn sums<'a>(layer: &IntegerLayer, codes: &[u8], work: &'a mut [u32]) -> Option<&'a mut [i32]> {
     let (sums, work) = work.split_at_mut_checked(layer.biases.len())?;
     let sums: &mut [i32] = view_mut(sums).get_mut(..layer.biases.len())?;
     sums.copy_from_slice(layer.biases);
@@ -51,7 +40,11 @@ pub(super) fn sums<'a>(layer: &IntegerLayer, codes: &[u8], work: &'a mut [u32]) 
             Some(())
         },
     )?;
-    Some(sums)
+    if layer.gives_codes {
+        requantize(sums.get(..layer.outputs)?, layer.multipliers, view_mut(outputs))
+    } else {
+        portable::finish_last(layer, sums, outputs)
+    }
 }
 
 /// Lists the codes that are not zero, and adds them to `total`.

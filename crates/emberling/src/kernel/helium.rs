@@ -4,6 +4,8 @@
 //! this kernel skips nothing, and its time does not depend on the input. Both factors must have the same sign convention:
 //! weights are stored unsigned, and their excess times the total of the codes comes off each bias.
 
+use core::arch::asm;
+
 use super::portable;
 use crate::kernel::layer::IntegerLayer;
 use crate::view::view_mut;
@@ -16,43 +18,34 @@ const GROUP: usize = 16;
 /// See [`super::integer`].
 #[inline(always)]
 pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
-    let sums = sums(layer, codes, work)?;
-    if !layer.gives_codes {
-        return outputs.get_mut(..layer.outputs).map(|logits| scale(logits, sums, layer.multipliers));
-    }
-    // SAFETY: the sums and the multipliers are the same number of whole blocks, and at least one.
-    unsafe { requantize(sums, layer.multipliers, outputs.get_mut(..sums.len() / 4)?) };
-    Some(())
-}
-
-/// Finds the layer's padded sums, at the start of `work`.
-#[inline(always)]
-pub(super) fn sums<'a>(layer: &IntegerLayer, codes: &[u8], work: &'a mut [u32]) -> Option<&'a mut [i32]> {
     let codes = codes.get(..layer.inputs)?;
     let sums: &mut [i32] = view_mut(work.get_mut(..layer.biases.len())?);
     if codes.is_empty() || sums.is_empty() || layer.tiling.block != BLOCK || layer.tiling.group != GROUP {
         return None;
     }
-    // SAFETY: there are codes and sums. The sums and the biases are the same number of whole blocks, and the weights
-    // have a tile for each group in each block.
+    // SAFETY: there are codes and sums. The sums, the biases and the multipliers are the same number of whole blocks, and
+    // the weights have a tile for each group in each block.
     unsafe {
         start(total(codes) << if layer.tiling.nibbles { 3 } else { 7 }, layer.biases, sums);
         accumulate(layer.tiling.nibbles, codes, layer.weights, sums);
+        if !layer.gives_codes {
+            return outputs.get_mut(..layer.outputs).map(|logits| scale(logits, sums, layer.multipliers));
+        }
+        requantize(sums, layer.multipliers, outputs.get_mut(..sums.len() / 4)?);
     }
-    Some(sums)
+    Some(())
 }
 
 /// Assembly that may use q0 to q3 and lr. Naming the CPU lets it assemble when only a feature has chosen this kernel.
 macro_rules! helium {
     ($($line:expr),+; $($operands:tt)+) => {
-        core::arch::asm!(
+        asm!(
             ".cpu cortex-m55", $($line,)+ $($operands)+,
             out("d0") _, out("d1") _, out("d2") _, out("d3") _, out("d4") _, out("d5") _, out("d6") _, out("d7") _,
             out("lr") _,
         )
     };
 }
-pub(super) use helium;
 
 /// # Safety
 /// `codes` is not empty.

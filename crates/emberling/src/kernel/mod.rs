@@ -1,8 +1,5 @@
-//! The arithmetic of dense layers and convolutions. The portable kernel defines the result, and every tuned one gives the same bits.
+//! The arithmetic of a dense layer. The portable kernel defines the result, and every tuned one gives the same bits.
 
-pub(crate) mod bytes;
-pub(crate) mod convolution;
-pub(crate) mod filters;
 mod float;
 pub(crate) mod layer;
 mod list;
@@ -10,11 +7,8 @@ mod list;
 mod logit;
 #[cfg(any(kernel = "armv6m", kernel = "dsp", kernel = "helium"))]
 mod narrow;
-pub(crate) mod patch;
 pub(crate) mod portable;
 pub(crate) mod scratch;
-pub(crate) mod tensors;
-pub(crate) mod unroll;
 #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
 mod vfp;
 
@@ -34,9 +28,11 @@ cfg_select! {
     }
     kernel = "riscv" => {
         mod riscv;
+        mod unroll;
         use riscv as native;
     }
     any(kernel = "neon", kernel = "avx2") => {
+        mod unroll;
         mod vector;
         use vector as native;
     }
@@ -83,15 +79,5 @@ pub(crate) fn integer_rows(
     cfg_select! {
         kernel = "avx2" => { vector::run_together(layer, rows, stride, places) }
         _ => { Some(0) }
-    }
-}
-
-/// Runs `work` with the widest vector instructions that this CPU has, so that the compiler may use them for its loops.
-/// The closure has to be `#[inline(always)]`.
-#[inline(always)]
-pub(crate) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
-    cfg_select! {
-        kernel = "avx2" => { vector::vectorized(work) }
-        _ => { work() }
     }
 }

@@ -6,13 +6,6 @@ use crate::view::{view, view_mut};
 /// See [`super::integer`].
 #[cfg_attr(target_os = "none", inline(always))]
 pub(crate) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
-    sums(layer, codes, work)?;
-    finish(layer, view(work).get(..layer.outputs)?, outputs, requantize)
-}
-
-/// Leaves the layer's sums at the start of `work`.
-#[inline(always)]
-pub(super) fn sums(layer: &IntegerLayer, codes: &[u8], work: &mut [u32]) -> Option<()> {
     let sums: &mut [i32] = view_mut(work).get_mut(..layer.outputs)?;
     if layer.tiling.block == 1 && !layer.tiling.nibbles {
         // Plain rows, in a form that compilers vectorize.
@@ -29,7 +22,7 @@ pub(super) fn sums(layer: &IntegerLayer, codes: &[u8], work: &mut [u32]) -> Opti
             *sum = products.fold(bias, i32::wrapping_add);
         }
     }
-    Some(())
+    finish(layer, sums, outputs, requantize)
 }
 
 /// A hidden unit's code. Holding it at 0 is the ReLU.
@@ -68,17 +61,11 @@ pub(super) fn finish_last(layer: &IntegerLayer, sums: &[i32], outputs: &mut [u32
 #[cfg_attr(not(kernel = "dsp"), inline(always))]
 pub(super) fn scale(logits: &mut [u32], sums: &[i32], scales: &[i32]) {
     for (logit, (sum, &scale)) in logits.iter_mut().zip(sums.iter().zip(scales)) {
-        *logit = scaled(sum, scale);
-    }
-}
-
-/// The bits of `sum` times the f32 whose bits `scale` holds.
-#[inline(always)]
-pub(crate) fn scaled(sum: &i32, scale: i32) -> u32 {
-    // SAFETY: a reference is valid for reads. This keeps a loop off Helium's vector unit, which flushes subnormals.
-    let sum = if cfg!(kernel = "helium") { unsafe { core::ptr::read_volatile(sum) } } else { *sum };
-    cfg_select! {
-        kernel = "armv6m" => super::logit::logit(sum, scale as u32),
-        _ => (sum as f32 * f32::from_bits(scale as u32)).to_bits(),
+        // SAFETY: a reference is valid for reads. This keeps the loop off Helium's vector unit, which flushes subnormals.
+        let sum = if cfg!(kernel = "helium") { unsafe { core::ptr::read_volatile(sum) } } else { *sum };
+        *logit = cfg_select! {
+            kernel = "armv6m" => super::logit::logit(sum, scale as u32),
+            _ => (sum as f32 * f32::from_bits(scale as u32)).to_bits(),
+        };
     }
 }

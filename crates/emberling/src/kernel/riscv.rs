@@ -18,13 +18,6 @@ const BLOCK: usize = 16;
 /// See [`super::integer`].
 #[inline(always)]
 pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
-    let sums = sums(layer, codes, work)?;
-    portable::finish(layer, sums, outputs, requantize)
-}
-
-/// Finds the layer's padded sums, at the start of `work`.
-#[inline(always)]
-pub(super) fn sums<'a>(layer: &IntegerLayer, codes: &[u8], work: &'a mut [u32]) -> Option<&'a mut [i32]> {
     let (sums, work) = work.split_at_mut_checked(layer.biases.len())?;
     let sums: &mut [i32] = view_mut(sums);
     let tile_bytes = if layer.tiling.nibbles { BLOCK / 2 } else { BLOCK };
@@ -42,7 +35,7 @@ pub(super) fn sums<'a>(layer: &IntegerLayer, codes: &[u8], work: &'a mut [u32]) 
             }
         }
         if rest.is_empty() {
-            return Some(sums);
+            return portable::finish(layer, sums, outputs, requantize);
         }
     }
 }

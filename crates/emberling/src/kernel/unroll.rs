@@ -3,7 +3,7 @@
 /// Calls `step` with 0 to `N - 1`. An array that is indexed this way stays in registers even in firmware that is
 /// optimized for size, where the compiler unrolls nothing.
 #[inline(always)]
-pub(crate) fn unroll<const N: usize>(mut step: impl FnMut(usize)) {
+pub(super) fn unroll<const N: usize>(mut step: impl FnMut(usize)) {
     const { assert!(N <= 16) };
     macro_rules! steps {
         ($($index:literal)+) => { $(if $index < N { step($index) })+ };

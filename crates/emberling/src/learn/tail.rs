@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::random::normal;
 use super::{Label, Loss, Shape};
-use crate::node::{Activation, Node};
-use crate::operator::Operator;
+use crate::node::Activation;
 use crate::plan::Quantization;
 use crate::view::{view, view_mut};
 use crate::{Error, Flags, Head, Image, Precision, Scorer, Value};
@@ -46,9 +45,8 @@ impl<'a> Tail<'a> {
     pub fn new(image: &Image<'a>, layers: Layers) -> Result<Self, super::Error> {
         // Only the dense layers at the end of the graph can learn, with a ReLU after each but the last.
         let (mut nodes, mut fixed, mut was_relu) = (0_usize, 0, true);
-        let ends = |node: &Node| Operator::Dequantize.is_built() && node.operator() == Some(Operator::Dequantize);
-        for node in image.nodes().take_while(|node| !ends(node)) {
-            fixed = if !node.is_linear() {
+        for node in image.nodes() {
+            fixed = if !node.is_dense() {
                 nodes + 1
             } else if was_relu {
                 fixed
@@ -63,7 +61,7 @@ impl<'a> Tail<'a> {
         };
         let frozen = frozen.filter(|&frozen| frozen >= fixed && !was_relu).ok_or(super::Error::Layers)?;
         let (mut widths, mut count) = ([0; Shape::MAX_LAYERS + 1], 0);
-        for node in image.nodes().take(nodes).skip(frozen) {
+        for node in image.nodes().skip(frozen) {
             let pair = widths.get_mut(count..).and_then(<[usize]>::first_chunk_mut).ok_or(super::Error::Layers)?;
             (*pair, count) = ([node.inputs(), node.outputs()], count + 1);
         }

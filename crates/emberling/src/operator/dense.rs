@@ -1,6 +1,6 @@
 //! The fully connected layer: each output is a bias plus a weighted sum of all inputs.
 
-use super::kernel::{Buffers, Extent, Kernel, Reuse};
+use super::kernel::{Buffers, Extent, Kernel};
 use crate::error::Error;
 use crate::fault::Fault;
 use crate::kernel::layer::{FloatLayer, IntegerLayer};
@@ -56,13 +56,7 @@ impl Kernel for Float {
     #[inline(always)]
     fn extent(node: &Node) -> Option<Extent> {
         let ((input, output), [a, b, c, d]) = (widths(node), Self::lengths(node));
-        Some(Extent {
-            input,
-            output,
-            scratch: scratch::list_words(input),
-            constants: a + b + c + d,
-            reuse: Reuse::Never,
-        })
+        Some(Extent { input, output, scratch: scratch::list_words(input), constants: a + b + c + d })
     }
 
     fn is_valid(node: &Node) -> bool {
@@ -98,7 +92,6 @@ impl<const BITS: u32, const NARROW: bool> Integer<BITS, NARROW> {
             output: if gives_codes { padded.div_ceil(4) } else { padded },
             scratch: padded + if NARROW { 0 } else { scratch::integer_words(layout, inputs) },
             constants: 2 * padded + if gives_codes { outputs } else { 0 } + tiling.words(inputs, outputs),
-            reuse: Reuse::Never,
         })
     }
 

@@ -76,19 +76,6 @@ impl<'a> Scorer<'a> {
         self.run_record(record).map_err(|fault| fault.explain(record.len()))
     }
 
-    /// Scores the input tensor of an integer network, as TFLite Micro takes it: each value is its code less 128.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::WrongPrecision`] or [`Error::FeatureCount`].
-    pub fn score_int8(&mut self, tensor: &[i8]) -> Result<Score<'_>, Error> {
-        self.check_input(Element::Code, tensor.len())?;
-        let codes = view_mut::<_, u8>(self.executor.arena).iter_mut();
-        codes.zip(tensor).for_each(|(code, &value)| *code = value as u8 ^ 0x80);
-        let head = self.image.head();
-        Ok(Score::new(head, self.run(None)?, Flags::default()))
-    }
-
     /// The outputs of an integer network for its 8-bit inputs, as [`Plan::encode`](crate::Plan::encode) writes them.
     ///
     /// # Errors

@@ -9,7 +9,7 @@ use emberling_table::{DateOrder, Decimal, Dialect, Part, Table};
 /// The table that a model is applied to.
 #[derive(clap::Args, Clone)]
 pub struct DataArgs {
-    /// A table (CSV, TSV, xls, xlsx, ods or Parquet), NumPy arrays (.npy, .npz), a folder of IDX files, or - for standard input
+    /// A table (CSV, TSV, xls, xlsx, ods or Parquet), a folder of IDX files, or - for standard input
     #[arg(long, value_name = "PATH")]
     pub data: PathBuf,
     #[command(flatten)]

@@ -95,7 +95,7 @@ pub fn run(args: Args) -> Result<()> {
     };
     let firmware = emberling_firmware::serving(program, board, &image.image(), &options)?;
     // Only the ELF file has the table that decodes the board's log. It is kept first, so that a failure changes no board.
-    let elf = program.for_model(board, &image.image(), options.public_key.is_some()).keep(board)?;
+    let elf = program.keep(board)?;
     let done = match &args.out {
         Some(path) => save(&firmware, path).map(|()| format!("Wrote {} for {board}", path.display()))?,
         None => firmware.download(args.probe.as_deref()).map(|()| format!("Programmed {board}"))?,

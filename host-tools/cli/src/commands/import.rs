@@ -1,18 +1,17 @@
 //! `emberling import`.
 
 use std::fmt;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use emberling::Precision;
 use emberling_data::metrics::Metrics;
 use emberling_data::recipe::{Target, Task};
 use emberling_data::{Recipe, Source};
-use emberling_exchange::{Architecture, ImportedModel, Scaling, is_tflite, read_onnx, read_state_dict, read_tflite};
-use emberling_model::{Graph, Grid, Operator, Quality};
-use emberling_study::imported::{Columns, Import, Imported, Inputs, without_rows};
-use emberling_table::{ArrayUse, Dialect, Part, Table};
+use emberling_exchange::{Architecture, ImportedModel, Scaling, read_onnx, read_state_dict};
+use emberling_model::Quality;
+use emberling_study::imported::{Columns, Import, Imported, Inputs};
+use emberling_table::{Part, Table};
 use serde::Serialize;
 
 use crate::arguments::rows::DialectArgs;
@@ -22,9 +21,9 @@ use crate::training::folder::RunFolder;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An ONNX or TFLite file, or a PyTorch state dict (.safetensors) beside a recipe
+    /// An ONNX file, or a PyTorch state dict (.safetensors) beside a recipe
     file: PathBuf,
-    /// Rows like those that the model will score: a table, NumPy arrays, or a folder of IDX files. An int8 TFLite file needs none [default: the recipe's]
+    /// Rows like those that the model will score: a table, or a folder of IDX files [default: the recipe's]
     #[arg(long, value_name = "PATH")]
     data: Option<PathBuf>,
     /// The folder for model.ckpt [default: a new one under runs/]
@@ -72,8 +71,6 @@ struct Summary {
     checkpoint: String,
     widths: Vec<usize>,
     parameters: usize,
-    /// Whether the file was int8 already.
-    keeps_quantization: bool,
     rows: usize,
     labels: Vec<String>,
     precision: Precision,
@@ -98,22 +95,13 @@ pub fn run(args: Args) -> Result<()> {
             Import { model, table: &source.table, inputs, target: recipe.target.clone(), is_relu, are_rows_new }
                 .run()?
         }
-        None => match (&args.data, model.network.stated_input()) {
-            (None, Some(grid)) if !are_rows_new => without_rows(model, grid, args.target(Target::default()))?,
-            (None, _) => bail!("the model must be calibrated on some rows; give them with --data"),
-            (Some(path), grid) => {
-                let codes = |grid: Grid| ArrayUse::Codes {
-                    name: "x".into(),
-                    grid: [grid.zero.into(), grid.scale].map(f32::to_bits),
-                };
-                let dialect = Dialect { arrays: grid.map(codes).unwrap_or_default(), ..args.dialect.dialect() };
-                let table = &Table::read(path, Part::Test, &dialect)?;
-                let is_labelled = has_extension(path, "npz") && table.look_up("y")?.is_some();
-                let target =
-                    args.target(Target { column: if is_labelled { "y" } else { "" }.into(), ..Target::default() });
-                Import { model, table, inputs: Inputs::Columns(columns), target, is_relu, are_rows_new }.run()?
-            }
-        },
+        None => {
+            let path =
+                args.data.as_ref().context("the model must be calibrated on some rows; give them with --data")?;
+            let table = &Table::read(path, Part::Test, &args.dialect.dialect())?;
+            let (inputs, target) = (Inputs::Columns(columns), args.target(Target::default()));
+            Import { model, table, inputs, target, is_relu, are_rows_new }.run()?
+        }
     };
 
     let Imported { mut checkpoint, rows, metrics, int8_error, notes } = imported;
@@ -128,8 +116,7 @@ pub fn run(args: Args) -> Result<()> {
     folder.write_imported(&checkpoint, args.recipe_path().as_deref())?;
     let summary = Summary {
         checkpoint: folder.checkpoint().display().to_string(),
-        widths: widths(&checkpoint.network),
-        keeps_quantization: checkpoint.network.stated_input().is_some(),
+        widths: checkpoint.network.widths(),
         parameters: checkpoint.network.parameters(),
         rows,
         precision: checkpoint.default_precision(),
@@ -144,16 +131,7 @@ pub fn run(args: Args) -> Result<()> {
 
 impl Args {
     fn is_state_dict(&self) -> bool {
-        has_extension(&self.file, "safetensors")
-    }
-
-    /// By its name, so that a damaged one is refused as such, or by its content.
-    fn is_tflite(&self) -> bool {
-        let mut start = [0; 8];
-        has_extension(&self.file, "tflite")
-            || self.file.is_file()
-                && std::fs::File::open(&self.file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-                && is_tflite(&start)
+        self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("safetensors"))
     }
 
     fn recipe_path(&self) -> Option<PathBuf> {
@@ -182,7 +160,7 @@ impl Args {
 
     fn model(&self, recipe: Option<&Recipe>) -> Result<ImportedModel> {
         if !self.is_state_dict() {
-            return Ok(if self.is_tflite() { read_tflite } else { read_onnx }(&self.file)?);
+            return Ok(read_onnx(&self.file)?);
         }
         let network = recipe.and_then(|recipe| recipe.network.as_ref()).context(
             "a state dict holds no graph, so it needs a recipe with a [network] section; put one beside it, or pass --recipe",
@@ -191,18 +169,6 @@ impl Args {
             Architecture { hidden: &network.hidden, batch_norm: network.batch_norm.then_some(self.epsilon) };
         Ok(read_state_dict(&self.file, architecture)?)
     }
-}
-
-fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
-}
-
-/// The sizes of the input and of each layer that computes.
-fn widths(network: &Graph) -> Vec<usize> {
-    let computes = |tensor: usize| {
-        tensor == 0 || !matches!(network.nodes[tensor - 1].operator, Operator::Quantize(_) | Operator::Reshape(_))
-    };
-    network.widths().into_iter().enumerate().filter(|&(tensor, _)| computes(tensor)).map(|(_, width)| width).collect()
 }
 
 fn normalization(text: &str) -> Result<Scaling> {
@@ -218,11 +184,7 @@ impl fmt::Display for Summary {
         let widths: Vec<String> = self.widths.iter().map(usize::to_string).collect();
         writeln!(f, "Wrote {}: {}, {} parameters", self.checkpoint, widths.join("-"), self.parameters)?;
         let (rows, percent) = (self.rows, 100.0 * self.int8_error);
-        if self.keeps_quantization {
-            writeln!(f, "It keeps the file's quantization, and in int8 gives the outputs of TFLite Micro")?;
-        } else {
-            writeln!(f, "Calibrated on {rows} rows, where int8 moves the outputs by {percent:.1}% (root mean square)")?;
-        }
+        writeln!(f, "Calibrated on {rows} rows, where int8 moves the outputs by {percent:.1}% (root mean square)")?;
         for Quality { precision, problem, .. } in &self.quality {
             problem.iter().try_for_each(|problem| writeln!(f, "{precision} harms this model: {problem}"))?;
         }

@@ -75,7 +75,6 @@ impl<'a> Served<'a> {
             }
             layer.biases.iter_mut().zip(&mut parameters).for_each(|(bias, learned)| *bias = *learned);
         }
-        network.drop_grids_from_dense(frozen);
         Ok(network)
     }
 }

@@ -1,12 +1,10 @@
-//! The part of `onnx.proto` that Emberling uses. Subgraphs are left out, so no message can nest within itself.
+//! The part of `onnx.proto` that perceptrons use. Subgraphs are left out, so no message can nest within itself.
 
 use prost::Message;
 
 /// `TensorProto.DataType`.
 pub mod data_type {
     pub const FLOAT: i32 = 1;
-    pub const UINT8: i32 = 2;
-    pub const INT8: i32 = 3;
     pub const INT32: i32 = 6;
     pub const INT64: i32 = 7;
     pub const STRING: i32 = 8;
@@ -99,8 +97,6 @@ pub struct Attribute {
     pub f: Option<f32>,
     #[prost(int64, optional, tag = "3")]
     pub i: Option<i64>,
-    #[prost(bytes = "vec", tag = "4")]
-    pub s: Vec<u8>,
     #[prost(message, optional, tag = "5")]
     pub t: Option<Tensor>,
     #[prost(float, repeated, tag = "7")]
@@ -178,10 +174,6 @@ pub struct Dimension {
 impl Node {
     pub fn find(&self, name: &str) -> Option<&Attribute> {
         self.attribute.iter().find(|attribute| attribute.name == name)
-    }
-
-    pub fn text(&self, name: &str) -> Option<&[u8]> {
-        self.find(name).map(|attribute| &attribute.s[..])
     }
 
     /// Whether it has the optional input at `place`. An empty name stands for one that is left out.

@@ -3,23 +3,10 @@
 use emberling::plan::Kind;
 use emberling::{Layout, Plan};
 
-use super::Project;
-use crate::{Board, Error, Program, qemu};
+use super::{Platform, Project};
+use crate::{Board, Error, qemu};
 
 impl Project<'_> {
-    /// What the runtime's entry in the manifest ends with.
-    fn runtime_features(&self) -> String {
-        let is_dense = |board| matches!(Program::Server.for_model(board, &self.image, true), Program::Dense(_));
-        // On ARMv8-M the target alone does not settle the kernel, and a `RUSTFLAGS` variable would replace the flag that does.
-        let feature = match self.platform.layout() {
-            Layout::Helium => "kernel-helium",
-            Layout::Dsp if self.platform.triple.starts_with("thumbv8m") => "kernel-dsp",
-            _ if self.platform.board.is_some_and(is_dense) => "dense-only",
-            _ => return String::new(),
-        };
-        format!(", features = [{feature:?}]")
-    }
-
     /// Each file's path and text, for the package `name`.
     pub(super) fn texts(&self, name: &str) -> Result<Vec<(&'static str, String)>, Error> {
         let (platform, plan, board) = (self.platform, self.image.plan(), self.platform.board);
@@ -35,7 +22,7 @@ impl Project<'_> {
             ("place", platform.to_string()),
             ("steps", self.steps(name)),
             ("dependencies", board.map(dependencies).unwrap_or_default()),
-            ("kernel", self.runtime_features()),
+            ("kernel", kernel_feature(platform).into()),
             ("small", by_board(SMALL_WITH_SIGNATURES, SMALL)),
             ("link", by_board(LINK_DEFMT, LINK_MEMORY)),
             ("public_key", public_key(self.options.public_key)),
@@ -138,6 +125,15 @@ const SMALL_WITH_SIGNATURES: &str =
     "curve25519-dalek.opt-level = \"s\"\nemberling.opt-level = \"s\"\nsha2.opt-level = \"s\"";
 const LINK_DEFMT: &str = "        println!(\"cargo::rustc-link-arg=-Tdefmt.x\");\n";
 const LINK_MEMORY: &str = "        println!(\"cargo::rerun-if-changed=memory.x\");\n";
+
+/// On ARMv8-M the target alone does not settle the kernel, and a `RUSTFLAGS` variable would replace the flag that does.
+fn kernel_feature(platform: &Platform) -> &'static str {
+    match platform.layout() {
+        Layout::Helium => r#", features = ["kernel-helium"]"#,
+        Layout::Dsp if platform.triple.starts_with("thumbv8m") => r#", features = ["kernel-dsp"]"#,
+        _ => "",
+    }
+}
 
 fn dependencies(board: Board) -> String {
     format!(

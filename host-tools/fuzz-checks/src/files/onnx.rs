@@ -23,7 +23,6 @@ fn seeds() -> Vec<Vec<u8>> {
     let graphs = ["keras_classes", "keras_forms", "sklearn_binary", "sklearn_classes", "sklearn_regression"]
         .into_iter()
         .chain(["torch_binary_dynamo", "torch_binary_script", "torch_classes_dynamo", "torch_classes_script"])
-        .chain(["graphs/residual", "graphs/signal", "graphs/activations", "graphs/quantized"])
         .map(|name| protobuf::bracketed(&fixture(&format!("{name}.onnx"))).unwrap());
     let state_dict = fixture("torch_classes.safetensors");
     let (length, rest) = state_dict.split_first_chunk().unwrap();

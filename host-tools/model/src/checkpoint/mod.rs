@@ -95,7 +95,6 @@ impl Checkpoint {
 
     /// A network with raw outputs and no history, calibrated on rows of standardized `features`.
     pub fn new(network: Graph, plan: &Plan, features: &[f32]) -> Self {
-        let network = network.with_grids(features);
         Self {
             calibration: Calibration::measure(&network, plan, features),
             heads: vec![NamedHead::raw(network.outputs())],

@@ -1,17 +1,15 @@
 //! The fully connected layer.
 
-use emberling::image::{self, Activation, Axis, FloatLayer, Geometry};
+use emberling::image::{self, Activation, FloatLayer};
 use emberling::operator::Operator;
 use emberling::operator::dense::{MAX_INPUTS, MAX_OUTPUTS};
 use emberling::{Image, Layout, Precision};
 use serde::{Deserialize, Serialize};
 
-use super::Quantize;
 use super::operator::{Meaning, Quantizing, Shape};
 use crate::Result;
 use crate::error::ensure;
-use crate::grid::filters;
-use crate::image::{Body, IntegerTensors, Program, Tensor};
+use crate::image::{Body, IntegerTensors};
 use crate::quantize::{Code, push_output};
 use crate::worst_case::Loops;
 
@@ -131,7 +129,7 @@ impl Meaning for Dense {
         results
     }
 
-    fn lower(&self, inputs: &[Tensor], origins: &[f32], program: &mut Program) -> usize {
+    fn lower(&self, _: Shape, origins: &[f32]) -> Body {
         let bias = |(row, &bias): (&[f32], &f32)| {
             let shifts = row.iter().zip(origins).map(|(&weight, &origin)| f64::from(weight) * f64::from(origin));
             (f64::from(bias) + shifts.sum::<f64>()) as f32
@@ -140,13 +138,7 @@ impl Meaning for Dense {
         let mut constants = bytemuck::cast_slice(&[origins, &biases, self.norms().as_flattened()].concat()).to_vec();
         constants.extend_from_slice(bytemuck::cast_slice(&transpose(&self.weights, self.inputs)));
         let norm = if self.norm.is_some() { image::Node::NORM } else { 0 };
-        program.push(inputs[0].number, Body::float(Operator::DenseF32, norm, [self.inputs, self.outputs()], constants))
-    }
-
-    fn lower_codes(&self, inputs: &[Tensor], output: &Quantize, program: &mut Program) -> Result<usize> {
-        let geometry =
-            Geometry { down: Axis::POINT, across: Axis::POINT, channels: self.inputs, filters: self.outputs() };
-        Ok(program.push(inputs[0].number, Body::Filters(filters::quantize(self, geometry, false, &inputs[0], output)?)))
+        Body::float(Operator::DenseF32, norm, [self.inputs, self.outputs()], constants)
     }
 
     fn quantize(&self, context: Quantizing) -> Result<(Body, Vec<Code>)> {

@@ -7,8 +7,6 @@ use super::Graph;
 
 /// The rows that go through the graph together, so that memory does not grow with their number.
 const CHUNK_ROWS: usize = 512;
-/// Fewer go together if a tensor would hold more values than this.
-const CHUNK_VALUES: usize = 1 << 20;
 
 impl Graph {
     /// The raw outputs for rows of standardized features, on all cores.
@@ -19,8 +17,7 @@ impl Graph {
     pub fn evaluate(&self, features: &[f32]) -> Vec<f32> {
         let width = self.inputs();
         assert!(features.len().is_multiple_of(width), "{} values are not rows of {width} features", features.len());
-        let rows = (CHUNK_VALUES / self.widths().into_iter().max().unwrap_or(1)).clamp(1, CHUNK_ROWS);
-        features.par_chunks(rows * width).flat_map_iter(|rows| self.observe(rows, |_, _| {})).collect()
+        features.par_chunks(CHUNK_ROWS * width).flat_map_iter(|rows| self.observe(rows, |_, _| {})).collect()
     }
 
     /// Evaluates all rows at once. `observer` gets each node's index and its outputs before the activation, and may change

@@ -2,40 +2,22 @@
 //!
 //! Tensors are numbered: 0 is the input, and `n` is the output of the `n`th node. The last is the network's output.
 
-mod arrange;
-mod average_pool;
-mod combine;
-mod convolution;
 mod dense;
 mod evaluate;
-mod function;
-mod loops;
 mod max_pool;
 pub(crate) mod operator;
-mod quantize;
-mod stored;
-mod window;
 
-pub use arrange::{Concatenate, Pad, Reshape};
-pub use average_pool::AveragePool;
-pub use combine::Combine;
-pub use convolution::Convolution;
 pub use dense::{BatchNorm, Dense, transpose};
-use emberling::Image;
-use emberling::image::{Activation, Geometry};
-pub use emberling::operator::combine::Arithmetic;
-pub use emberling::operator::function::Function;
+use emberling::image::Activation;
+use emberling::{Image, Layout};
 pub(crate) use evaluate::activate;
-pub(crate) use loops::loops;
-pub use loops::{geometry, products, weights};
 pub use max_pool::MaxPool;
 use operator::Meaning;
 pub use operator::Shape;
-pub use quantize::{Quantize, Stated};
 use serde::{Deserialize, Serialize};
-pub use window::Window;
 
 use crate::error::ensure;
+use crate::worst_case::Loops;
 use crate::{Error, Result, limits};
 
 /// What a node computes. Checkpoints store these by their place in the list, so a new one goes last.
@@ -46,22 +28,6 @@ pub enum Operator {
     Dense(Dense),
     /// The largest value in each window.
     MaxPool(MaxPool),
-    /// Filters that slide over the input.
-    Convolution(Convolution),
-    /// The mean of each window.
-    AveragePool(AveragePool),
-    /// A sum, a difference or a product.
-    Combine(Combine),
-    /// A function of each value.
-    Function(Function),
-    /// Another shape for the same values.
-    Reshape(Reshape),
-    /// Zeros around a tensor.
-    Pad(Pad),
-    /// Several tensors as one.
-    Concatenate(Concatenate),
-    /// What a tensor's codes stand for in int8.
-    Quantize(Quantize),
 }
 
 impl Operator {
@@ -69,15 +35,27 @@ impl Operator {
         match self {
             Self::Dense(dense) => dense,
             Self::MaxPool(pool) => pool,
-            Self::Convolution(convolution) => convolution,
-            Self::AveragePool(pool) => pool,
-            Self::Combine(combine) => combine,
-            Self::Function(function) => function,
-            Self::Reshape(reshape) => reshape,
-            Self::Pad(pad) => pad,
-            Self::Concatenate(concatenate) => concatenate,
-            Self::Quantize(quantize) => quantize,
         }
+    }
+
+    /// The operator of an image's node number `index`, and the shape in which it reads its input.
+    fn from_image(image: &Image, index: usize, node: &emberling::image::Node) -> Result<(Self, Shape)> {
+        use emberling::operator::Operator as Stored;
+        match node.operator() {
+            Some(Stored::MaxPool | Stored::MaxPoolF32) => {
+                MaxPool::from_image(node).map(|(pool, shape)| (Self::MaxPool(pool), shape))
+            }
+            _ => Ok((Self::Dense(Dense::from_image(image, index, node)?), Shape::flat(node.inputs()))),
+        }
+    }
+}
+
+/// How often the loops of an image's node turn at worst, on the core that reads `layout`.
+pub(crate) fn loops(node: &emberling::image::Node, layout: Layout) -> Option<Loops> {
+    use emberling::operator::Operator::{MaxPool, MaxPoolF32};
+    match node.operator()? {
+        MaxPool | MaxPoolF32 => max_pool::loops(node),
+        _ => node.is_dense().then(|| dense::loops(node, layout)),
     }
 }
 
@@ -99,24 +77,8 @@ impl Node {
         if let Operator::Dense(dense) = &self.operator { Some(dense) } else { None }
     }
 
-    /// Its weights, if it has any.
-    pub fn weights(&self) -> Option<&Dense> {
-        if let Operator::Convolution(convolution) = &self.operator { Some(&convolution.filters) } else { self.dense() }
-    }
-
-    /// The values that its windows read for one row, which its size in a file says nothing of.
-    fn work(&self, input: Shape, output: Shape) -> usize {
-        match &self.operator {
-            Operator::Convolution(convolution) => output.size() * convolution.filters.inputs,
-            Operator::MaxPool(MaxPool { window }) | Operator::AveragePool(AveragePool { window, .. }) => {
-                output.size() * window.geometry(input, 1).taps()
-            }
-            _ => 0,
-        }
-    }
-
     /// The entries of a list of tensors that it reads.
-    pub(crate) fn pick<T: Copy>(&self, tensors: &[T]) -> Vec<T> {
+    fn pick<T: Copy>(&self, tensors: &[T]) -> Vec<T> {
         self.inputs.iter().filter_map(|&tensor| tensors.get(tensor).copied()).collect()
     }
 }
@@ -207,24 +169,28 @@ impl Graph {
         graph
     }
 
+    /// The network that an image holds, dequantized and folded.
+    pub fn from_image(image: &Image) -> Result<Self> {
+        let mut graph = Self { input: Shape::flat(0), nodes: Vec::new() };
+        for (index, node) in image.nodes().enumerate() {
+            let (operator, shape) = Operator::from_image(image, index, &node)?;
+            let source = image.source(index).ok_or(emberling::Error::MalformedImage)?;
+            graph.input = if index == 0 { shape } else { graph.input };
+            graph.nodes.push(Node { inputs: vec![source], operator, activation: node.activation() });
+        }
+        graph.check().map(|()| graph)
+    }
+
     /// Checks that the nodes fit each other and the image format, and that every number is finite.
     pub fn check(&self) -> Result<()> {
         ensure!(!self.nodes.is_empty(), "the network has no layers");
         let (layers, most, shapes) = (self.nodes.len(), Image::MAX_LAYERS, self.shapes());
         ensure!(layers <= most, "the network has {layers} layers, and the limit is {most}");
-        limits::check_weights(self.nodes.iter().filter_map(Node::weights).map(|dense| dense.weights.len()).sum())?;
-        let mut work = 0;
+        limits::check_weights(self.dense().map(|dense| dense.weights.len()).sum())?;
         for (number, node) in (1..).zip(&self.nodes) {
             ensure!(number < shapes.len(), "layer {number} reads a tensor that no earlier layer gives");
             let checked = node.operator.meaning().check(&node.pick(&shapes), node.activation);
             checked.map_err(|problem| Error::Invalid(format!("layer {number} {problem}")))?;
-            let (size, most) = (shapes[number].size().max(self.inputs()), Geometry::MAX_VALUES);
-            ensure!(
-                (1..=most).contains(&size),
-                "layer {number} has a tensor of {size} values, and the limits are 1 and {most}"
-            );
-            work += node.work(shapes[node.inputs[0]], shapes[number]);
-            limits::check_work(work)?;
             ensure!(number == layers || self.readers(number).next().is_some(), "nothing reads layer {number}");
         }
         Ok(())

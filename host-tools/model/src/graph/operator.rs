@@ -4,11 +4,10 @@ use emberling::Precision;
 use emberling::image::Activation;
 use serde::{Deserialize, Serialize};
 
-use super::Quantize;
+use crate::Result;
 use crate::calibration::Spread;
-use crate::image::{Body, Program, Tensor};
+use crate::image::Body;
 use crate::quantize::Code;
-use crate::{Error, Result};
 
 /// The sizes of one row's tensor, with the channels of a pixel side by side. A signal has a height of 1, and a plain
 /// vector is the channels of one pixel.
@@ -28,29 +27,13 @@ impl Shape {
         Self { height: 1, width: 1, channels }
     }
 
-    /// The one with this height, width and number of channels.
-    pub const fn of([height, width, channels]: [usize; 3]) -> Self {
-        Self { height, width, channels }
-    }
-
-    /// Its height, its width and its number of channels.
-    pub const fn sizes(self) -> [usize; 3] {
-        [self.height, self.width, self.channels]
-    }
-
     /// How many values it has.
     pub const fn size(self) -> usize {
         self.height.saturating_mul(self.width).saturating_mul(self.channels)
     }
 }
 
-impl std::fmt::Display for Shape {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} x {} x {}", self.height, self.width, self.channels)
-    }
-}
-
-/// What an operator is told when the integer export of a perceptron reaches its node.
+/// What an operator is told when an integer export reaches its node.
 pub(crate) struct Quantizing<'a> {
     pub precision: Precision,
     pub activation: Activation,
@@ -84,28 +67,11 @@ pub(crate) trait Meaning {
     }
 
     /// Its outputs in f32 for rows of inputs, before the activation.
-    fn evaluate(&self, inputs: &[(Shape, &[f32])]) -> Vec<f32> {
-        let tensors = Vec::from_iter(inputs.iter().enumerate().map(|(number, input)| Tensor::float(number, input.0)));
-        let mut program = Program { steps: Vec::new(), given: inputs.len() - 1 };
-        let result = self.lower(&tensors, &[], &mut program);
-        program.run(inputs, result)
-    }
+    fn evaluate(&self, inputs: &[(Shape, &[f32])]) -> Vec<f32>;
 
-    /// Adds its nodes to an f32 image, and gives its tensor. If it reads the network's input, it may subtract `origins` from
-    /// that.
-    fn lower(&self, inputs: &[Tensor], origins: &[f32], program: &mut Program) -> usize;
+    /// Its node in an f32 image. If it reads the network's input, it may subtract `origins` from that.
+    fn lower(&self, input: Shape, origins: &[f32]) -> Body;
 
-    /// Whether its codes stand for what those of its input do.
-    fn keeps_grid(&self) -> bool {
-        false
-    }
-
-    /// Adds its nodes to an int8 image whose tensors have [grids](crate::Grid), and gives its tensor. Unless it keeps its
-    /// grid, it holds its codes within the bounds of `output`.
-    fn lower_codes(&self, inputs: &[Tensor], output: &Quantize, program: &mut Program) -> Result<usize>;
-
-    /// Its node in the integer image of a perceptron, and what the codes that it gives stand for.
-    fn quantize(&self, _context: Quantizing) -> Result<(Body, Vec<Code>)> {
-        Err(Error::Invalid("a perceptron has no such layer".to_owned()))
-    }
+    /// Its node in an integer image, and what the codes that it gives stand for.
+    fn quantize(&self, context: Quantizing) -> Result<(Body, Vec<Code>)>;
 }

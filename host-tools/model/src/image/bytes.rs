@@ -3,11 +3,9 @@
 use std::path::Path;
 
 use emberling::frame::{CRC, Frame};
-use emberling::image::{FRAME, Field, Node, SIGNATURE};
-use emberling::operator::Reuse;
+use emberling::image::{FRAME, Field, SIGNATURE};
 use emberling::{Image, Layout};
 
-use super::FilterTensors;
 use super::pack::{Body, Packer};
 use crate::graph;
 use crate::{NamedHead, Result, file, limits};
@@ -72,8 +70,7 @@ impl ImageBytes {
     /// The same model with the same digest, for `product`. It has the current format, and no date or signature.
     pub fn for_product(&self, product: u32) -> Result<Self> {
         let image = self.image();
-        let mut copy =
-            if image.version() < FRAME.version { Self::packed_anew(&image, image.layout())? } else { self.clone() };
+        let mut copy = if image.version() < FRAME.version { self.packed_anew(image.layout())? } else { self.clone() };
         let bytes = bytemuck::cast_slice_mut(&mut copy.words);
         Field::Digest.write(bytes, image.digest());
         Field::Product.write(bytes, product);
@@ -83,16 +80,18 @@ impl ImageBytes {
 
     /// The same model for another kind of core. It gives the same bits, and is unsigned if anything had to change.
     pub fn repacked(&self, layout: Layout) -> Result<Self> {
-        if self.image().layout() == layout { Ok(self.clone()) } else { Self::packed_anew(&self.image(), layout) }
+        if self.image().layout() == layout { Ok(self.clone()) } else { self.packed_anew(layout) }
     }
 
-    pub(super) fn packed_anew(image: &Image, layout: Layout) -> Result<Self> {
+    fn packed_anew(&self, layout: Layout) -> Result<Self> {
+        let image = self.image();
         let mut packer = Packer::new(&image.description(), image.precision(), layout);
         for (index, node) in image.nodes().enumerate() {
-            packer.push_like(image, index, Body::read(&node))?;
+            let source = image.source(index).ok_or(emberling::Error::MalformedImage)?;
+            packer.push(source, node.activation(), Body::read(&node))?;
         }
         // No image of version 1 was adapted to another schema.
-        packer.finish_in_schema(product_of(image), (image.version() > 1).then(|| image.schema_hash()))
+        packer.finish_in_schema(product_of(&image), (image.version() > 1).then(|| image.schema_hash()))
     }
 }
 
@@ -100,17 +99,14 @@ impl ImageBytes {
 fn check(bytes: &[u8]) -> Result<()> {
     let image = Image::open(bytes)?;
     file::check_end(bytes, image.bytes())?;
-    limits::check_weights(image.nodes().map(|node| graph::weights(&node)).sum())?;
-    let steps =
-        |node| graph::geometry(&node).map(|geometry| graph::products(&node).max(geometry.taps() * node.outputs()));
-    limits::check_work(image.nodes().filter_map(steps).sum())?;
+    limits::check_weights(
+        image.nodes().filter(|node| node.is_dense()).map(|node| node.inputs() * node.outputs()).sum(),
+    )?;
+    let loops = image.nodes().filter(|node| !node.is_dense()).filter_map(|node| graph::loops(&node, image.layout()));
+    limits::check_work(loops.flatten().map(|(_, turns)| turns).sum())?;
     limits::check_plan(&image.plan())?;
     let taken: usize = image.heads().map(|named| named.outputs.len()).sum();
-    let is_sound = |(index, node): (usize, Node)| {
-        let updates = node.extent().is_some_and(|extent| extent.reuse == Reuse::Updates);
-        image.source(index).is_some() && image.updated(index).is_some() == updates && FilterTensors::is_proven(&node)
-    };
-    if taken != image.outputs() || !image.nodes().enumerate().all(is_sound) {
+    if taken != image.outputs() || (0..image.nodes().count()).any(|index| image.source(index).is_none()) {
         return Err(emberling::Error::MalformedImage.into());
     }
     image.heads().try_for_each(|named| NamedHead::from(named).check())

@@ -5,8 +5,7 @@ use emberling::operator::Operator;
 use emberling::{Image, Layout};
 use serde::Serialize;
 
-use super::ImageBytes;
-use super::memory::{Arena, Demand};
+use super::memory::Arena;
 use super::pack::start_of_image;
 use crate::WorstCase;
 
@@ -22,12 +21,8 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    /// That of `image` if it were exported in `layout`. No weight is read for it, but those of convolutions.
+    /// That of `image` if it were exported in `layout`. No weight is read for it.
     pub fn of(image: &Image, layout: Layout) -> Self {
-        let has_filters = layout != image.layout() && image.nodes().any(|node| node.filters().is_some());
-        if let Some(Ok(repacked)) = has_filters.then(|| ImageBytes::packed_anew(image, layout)) {
-            return Self::of(&repacked.image(), layout);
-        }
         let nodes = Vec::from_iter(image.nodes().map(|node| {
             let dense = Operator::dense(image.precision(), layout, node.outputs()) as u8;
             let operator = if node.is_dense() { dense } else { node.spec().operator };
@@ -37,11 +32,9 @@ impl Footprint {
         if layout == image.layout() {
             return Self { image_bytes: image.bytes().len(), ram_bytes: image.ram_bytes(), worst_case };
         }
-        let extent = |(index, node): (usize, &Node)| {
-            Some(Demand { source: image.source(index)?, updated: image.updated(index), extent: node.extent()? })
-        };
+        let extent = |(index, node): (usize, &Node)| image.source(index).zip(node.extent());
         let extents = Vec::from_iter(nodes.iter().enumerate().filter_map(extent));
-        let node_words: usize = extents.iter().map(|Demand { extent, .. }| Node::HEADER_WORDS + extent.constants).sum();
+        let node_words: usize = extents.iter().map(|(_, extent)| Node::HEADER_WORDS + extent.constants).sum();
         let start = start_of_image(&image.description()).len();
         let ram_bytes = Arena::plan(&extents, image.plan().slots()).bytes();
         Self { image_bytes: start + 4 * node_words, ram_bytes, worst_case }

@@ -2,17 +2,14 @@
 
 use emberling::frame::CRC;
 use emberling::image::{Activation, Description, FRAME, Field, HEADER_BYTES, IntegerLayer, Node, NodeSpec};
-use emberling::operator::Operator;
-use emberling::operator::place::Placement;
-use emberling::plan::{Kind, Quantization};
+use emberling::operator::{Extent, Operator};
+use emberling::plan::Kind;
 use emberling::{Image, Layout, Precision, Scorer};
 
 use super::bytes::ImageBytes;
-use super::memory::{Arena, Demand};
-use super::{FilterTensors, Step};
+use super::memory::Arena;
 use crate::checkpoint::encode;
 use crate::error::ensure;
-use crate::grid::Grid;
 use crate::{Result, limits};
 
 /// A node in no particular layout, and with no place in memory yet.
@@ -20,8 +17,6 @@ use crate::{Result, limits};
 pub enum Body {
     /// An integer dense layer, whose weights each layout orders in its own way.
     Integer(IntegerTensors),
-    /// Likewise an integer convolution.
-    Filters(FilterTensors),
     /// Any other: its spec, and constants that are the same in every layout.
     Plain(NodeSpec, Vec<u32>),
 }
@@ -38,31 +33,7 @@ impl Body {
         Self::plain(operator, flags | Node::FLOAT_INPUT | Node::FLOAT_OUTPUT, sizes, constants)
     }
 
-    /// One that copies codes on `grid`, or else f32.
-    pub(crate) fn place(Placement { input, output, start }: Placement, grid: Option<Grid>, fill: u32) -> Self {
-        let numbers = [input, output, start].into_iter().flatten().map(|size| size as u32);
-        let constants = grid.map_or([0; 2], Grid::to_words).into_iter().chain(numbers).chain([fill]).collect();
-        let body = if grid.is_some() { Self::plain } else { Self::float };
-        body(Operator::Place, 0, [input, output].map(|sizes| sizes.iter().product()), constants)
-    }
-
-    /// What its codes stand for, in an image whose tensors have grids.
-    pub(super) fn grid(&self) -> Option<Grid> {
-        let (scale, offset) = match self {
-            Self::Filters(filters) => return Some(filters.grid),
-            Self::Plain(spec, words) if spec.operator == Operator::MaxPool as u8 => {
-                (words.iter().nth_back(1)?, words.last()?)
-            }
-            Self::Plain(_, words) => (words.first()?, words.get(1)?),
-            Self::Integer(_) => return None,
-        };
-        Some(Grid::nearest(Quantization { scale: f32::from_bits(*scale), offset: f32::from_bits(*offset) }))
-    }
-
     pub(crate) fn read(node: &Node) -> Self {
-        if let Some(filters) = node.filters() {
-            return Self::Filters(FilterTensors::read(node, &filters));
-        }
         let plain = || Self::Plain(node.spec(), node.constants().to_vec());
         node.integer_layer().map_or_else(plain, |layer| Self::Integer(IntegerTensors::read(&layer)))
     }
@@ -113,8 +84,8 @@ pub struct Packer {
     slots: usize,
     /// For each node, where its header starts in `words`, and what it does.
     headers: Vec<(usize, NodeSpec)>,
-    /// For each node, the tensors that it reads and the words that it takes.
-    extents: Vec<Demand>,
+    /// For each node, the tensor that it reads and the words that it takes.
+    extents: Vec<(usize, Extent)>,
 }
 
 impl Packer {
@@ -131,28 +102,14 @@ impl Packer {
 
     /// Appends a node that reads tensor `source`.
     pub fn push(&mut self, source: usize, activation: Activation, body: Body) -> Result<()> {
-        self.push_step(Step { source, updated: None, activation, body })
-    }
-
-    /// Appends `body` in the place of node number `index` of `image`.
-    pub(crate) fn push_like(&mut self, image: &Image, index: usize, body: Body) -> Result<()> {
-        let (source, node) =
-            image.source(index).zip(image.nodes().nth(index)).ok_or(emberling::Error::MalformedImage)?;
-        self.push_step(Step { source, updated: image.updated(index), activation: node.activation(), body })
-    }
-
-    pub(crate) fn push_step(&mut self, Step { source, updated, activation, body }: Step) -> Result<()> {
-        let most = Image::MAX_LAYERS;
-        ensure!(self.headers.len() < most, "the image would have more than the limit of {most} layers");
         let (mut spec, constants) = match body {
-            Body::Filters(filters) => filters.lay_out(self.layout)?,
             Body::Integer(layer) => self.lay_out(&layer)?,
             Body::Plain(spec, constants) => (spec, constants),
         };
-        spec.activation |= activation as u8;
+        spec.activation = activation as u8;
         spec.flags |= if source == 0 { Node::READS_INPUT } else { 0 };
         let extent = Node::new(spec, [0; 3], self.layout, &constants).extent();
-        self.extents.push(Demand { source, updated, extent: extent.ok_or(emberling::Error::MalformedImage)? });
+        self.extents.push((source, extent.ok_or(emberling::Error::MalformedImage)?));
         self.headers.push((self.words.len(), spec));
         self.words.extend([0; Node::HEADER_WORDS]);
         self.words.extend(constants);
@@ -197,9 +154,7 @@ impl Packer {
         let arena = Arena::plan(&self.extents, self.slots);
         let (ram_bytes, most) = (arena.bytes(), Image::MAX_RAM_BYTES);
         ensure!(ram_bytes <= most, "the model needs {ram_bytes} bytes of RAM, and the limit is {} MB", most >> 20);
-        for ((&(start, spec), Demand { extent, .. }), offsets) in
-            self.headers.iter().zip(&self.extents).zip(arena.offsets)
-        {
+        for ((&(start, spec), (_, extent)), offsets) in self.headers.iter().zip(&self.extents).zip(arena.offsets) {
             let (header, constants) = self.words[start..].split_at_mut(Node::HEADER_WORDS);
             header.copy_from_slice(&Node::new(spec, offsets, self.layout, &constants[..extent.constants]).header());
         }

@@ -78,7 +78,7 @@ impl Schema {
         let (mut packer, count) = (Packer::new(&description, image.precision(), image.layout()), image.nodes().count());
         for (index, node) in image.nodes().enumerate() {
             let body = if index + 1 == count { outputs.last_layer(&node)? } else { Body::read(&node) };
-            packer.push_like(&image, index, body)?;
+            packer.push(image.source(index).ok_or(emberling::Error::MalformedImage)?, node.activation(), body)?;
         }
         packer.finish_in_schema(product_of(&image), Some(self.hash))
     }

@@ -46,7 +46,7 @@ fn a_model_at_each_limit_exports_and_one_past_it_is_refused() {
     let wide = |outputs| Example::random(0, &[1, outputs], false).checkpoint;
     let long = |copies| with_columns(&"a".repeat((1 << 20) - 4), 1, copies, 0);
     for (within, past, words) in [
-        (deep(Image::MAX_LAYERS), deep(Image::MAX_LAYERS + 1), "layers"),
+        (deep(64), deep(65), "layers"),
         (wide(16_384), wide(16_385), "16384"),
         (long(16), long(17), "16 MB"),
         (with_columns("", 1 << 15, 32, 0), with_columns("", 1 << 15, 33, 0), "levels, and the limit"),

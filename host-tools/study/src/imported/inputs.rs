@@ -8,8 +8,8 @@ use emberling_exchange::{ImportedModel, Scaling};
 use emberling_model::Graph;
 use emberling_table::{ColumnType, Table};
 
+use super::ranges;
 use super::task::refuse;
-use super::{ranges, stated};
 use crate::Result;
 
 /// How rows become an imported network's inputs.
@@ -66,31 +66,17 @@ impl<'a> Inputs<'a> {
         target: &str,
         notes: &mut Vec<String>,
     ) -> Result<Wiring> {
-        const REORDERED: &str =
-            "the network takes several channels first, and Emberling keeps them last; give its inputs as floats";
-        let mut columns = match self {
-            Self::Features(_) if !model.order.is_empty() => return refuse(REORDERED.to_owned()),
+        let columns = match self {
             Self::Columns(columns) => columns,
             Self::Features(source) => return features(model, source),
         };
-        if columns.names.is_empty() && model.columns.iter().all(|name| table.find(name).is_ok()) {
-            columns.names.clone_from(&model.columns);
-        }
         let (chosen, names) = (columns.choose(table, target, model.scaler.len())?, table.names());
         let is_id =
             |&at: &usize| table.column_type(at) == ColumnType::Id && !chosen.contains(&at) && names[at] != target;
         let id_column = (0..names.len()).find(is_id).map(|at| names[at].clone());
-        let (mut builder, grid) = (PlanBuilder::default(), model.network.stated_input());
+        let mut builder = PlanBuilder::default();
         let (names, network) = if let Ok((_, length)) = table.bytes(chosen[0]) {
-            if !model.order.is_empty() {
-                return refuse(REORDERED.to_owned());
-            }
-            if grid.is_some() && columns.bytes.is_some() {
-                return refuse("an int8 file says what the bytes of its input stand for; drop --normalize".to_owned());
-            }
-            let own =
-                grid.map(|grid| stated::vector(0, grid)).map(|Vector { mean, scale, .. }| Scaling { mean, scale });
-            let Scaling { mean, scale } = own.or(columns.bytes).unwrap_or_else(|| {
+            let Scaling { mean, scale } = columns.bytes.unwrap_or_else(|| {
                 notes.push(
                     "The network gets bytes from 0 to 255. If it was trained on others, pass --normalize.".into(),
                 );
@@ -108,14 +94,8 @@ impl<'a> Inputs<'a> {
                 builder.column(&names[column], Kind::Number, &[], 0, fill);
                 values.push(filled);
             }
-            let order = if model.order.is_empty() { Vec::from_iter(0..values.len()) } else { model.order.clone() };
-            let values = Vec::from_iter(order.iter().map(|&input| std::mem::take(&mut values[input])));
-            builder.features = match grid.or_else(|| ranges::shared(&model.network, &values)) {
-                Some(grid) => (0..values.len()).map(|slot| stated::feature(slot, grid)).collect(),
-                None => ranges::features(model, values),
-            };
-            builder.features.iter_mut().zip(&order).for_each(|(feature, &input)| feature.slot = input as u16);
-            (order.iter().map(|&input| names[chosen[input]].clone()).collect(), model.network.clone())
+            builder.features = ranges::features(model, values);
+            (chosen.iter().map(|&column| names[column].clone()).collect(), model.network.clone())
         };
         Ok(Wiring { plan: builder.to_bytes(table)?, names, id_column, network })
     }

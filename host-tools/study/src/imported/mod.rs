@@ -3,10 +3,9 @@
 mod activation;
 mod inputs;
 mod ranges;
-mod stated;
 mod task;
 
-use emberling::{Head, Plan, Precision};
+use emberling::{Plan, Precision};
 use emberling_data::Labelled;
 use emberling_data::features::standardize;
 use emberling_data::metrics::{Metrics, calibrate};
@@ -16,7 +15,6 @@ use emberling_model::{Checkpoint, NamedHead, Origin, Provenance};
 use emberling_table::Table;
 
 pub use inputs::{Columns, Inputs};
-pub use stated::without_rows;
 
 use crate::checkpoint::QUALITY_ROWS;
 use crate::quality::{exported_outputs, record_metrics, record_quality};
@@ -24,8 +22,6 @@ use crate::{Result, expected, sample};
 
 /// Rows beyond this many tell the ranges and the metrics nothing new.
 const SAMPLE_ROWS: usize = 20_000;
-/// Of large tensors, fewer rows are taken, so that they hold at most this many values.
-const SAMPLE_VALUES: usize = 1 << 24;
 /// With fewer rows than this, new ones often lie outside the ranges that were seen.
 const FEW_ROWS: usize = 200;
 
@@ -69,17 +65,10 @@ impl Import<'_> {
         if has_truth {
             target.column = table.names()[table.find(&target.column)?].clone();
         }
-        let fractional = task::as_fraction(model, table, &target)?;
-        let model = fractional.as_ref().unwrap_or(model);
-        let most = if model.network.is_perceptron() {
-            SAMPLE_ROWS
-        } else {
-            SAMPLE_ROWS.min(SAMPLE_VALUES / model.scaler.len())
-        };
-        let rows = sample::rows(&Vec::from_iter(0..table.rows() as u32), most);
+        let rows = sample::rows(&Vec::from_iter(0..table.rows() as u32), SAMPLE_ROWS);
         let wiring = inputs.wire(model, table, &rows, &target.column, &mut notes)?;
-        let head = task::decide(model, Some(table), &mut target, &mut notes)?;
-        if rows.len() < FEW_ROWS && model.network.stated_input().is_none() {
+        let head = task::decide(model, table, &mut target, &mut notes)?;
+        if rows.len() < FEW_ROWS {
             notes.push(format!("Only {} rows set the integer ranges; a few hundred or more are safer.", rows.len()));
         }
 
@@ -92,21 +81,14 @@ impl Import<'_> {
             labels: target.classes.clone().unwrap_or_default(),
             ..NamedHead::raw(network.outputs())
         };
-        let number = |output| NamedHead { target: format!("output{output}"), head: task::NUMBER, ..NamedHead::raw(1) };
-        let are_numbers = model.is_regression && head == Head::Raw && only.outputs > 1;
-        let heads = if are_numbers { (0..only.outputs).map(number).collect() } else { vec![only] };
         let mut checkpoint = Checkpoint {
             feature_names: wiring.names,
-            heads,
+            heads: vec![only],
             id_column: wiring.id_column,
             provenance: Provenance { origin: Origin::Imported, data_digest: table.digest(), ..Provenance::default() },
             ..Checkpoint::new(network, &plan, &features.values)
         };
-        let int8_error = if checkpoint.network.is_perceptron() {
-            checkpoint.layer_errors(Precision::Int8, &features.values)?.pop().unwrap_or_default()
-        } else {
-            relative_error(&exported_outputs(&checkpoint, Precision::Int8, table, &rows)?, &outputs)
-        };
+        let int8_error = checkpoint.layer_errors(Precision::Int8, &features.values)?.pop().unwrap_or_default();
         let is_in_doubt = !is_relu && checkpoint.network.nodes.len() > 1;
         let metrics = if has_truth {
             let labelled = target.read(table)?;
@@ -134,15 +116,9 @@ impl Import<'_> {
             record_quality(&mut checkpoint, table, &sample::rows(&rows, QUALITY_ROWS), None)?;
             None
         };
-        checkpoint.heads[0].expected = (!are_numbers).then(|| expected(checkpoint.head(), &outputs, &features.flags));
+        checkpoint.heads[0].expected = Some(expected(checkpoint.head(), &outputs, &features.flags));
         Ok(Imported { checkpoint, rows: rows.len(), metrics, int8_error, notes })
     }
-}
-
-/// The root mean square of the difference, over that of `exact`.
-fn relative_error(found: &[f32], exact: &[f32]) -> f64 {
-    let error: f64 = found.iter().zip(exact).map(|(found, exact)| f64::from(found - exact).powi(2)).sum();
-    (error / exact.iter().map(|&exact| f64::from(exact).powi(2)).sum::<f64>().max(f64::MIN_POSITIVE)).sqrt()
 }
 
 /// Measures each precision on the rows with a true answer, and gives the metrics of the default one.

@@ -3,13 +3,6 @@
 use emberling::plan::Feature;
 use emberling_data::features::fit_feature;
 use emberling_exchange::{ImportedModel, Scaling};
-use emberling_model::{Graph, Grid};
-
-/// One range for all inputs, unless only dense layers read them. Those can give each a range of its own.
-pub(super) fn shared(network: &Graph, values: &[Vec<f32>]) -> Option<Grid> {
-    let is_needed = network.nodes.iter().any(|node| node.inputs.contains(&0) && node.dense().is_none());
-    is_needed.then(|| Grid::spanning(&values.concat()))
-}
 
 /// One feature for each input, from its values in the calibration rows.
 pub(super) fn features(model: &ImportedModel, values: Vec<Vec<f32>>) -> Vec<Feature> {

@@ -3,48 +3,24 @@
 use emberling::Head;
 use emberling_data::recipe::{Target, Task};
 use emberling_exchange::{ImportedModel, OutputActivation};
-use emberling_model::{Activation, Function, Operator};
 use emberling_table::{Table, match_level};
 
 use crate::{Error, Result};
-
-/// An output that is a number in its own units.
-pub(super) const NUMBER: Head = Head::Regression { mean: 0.0, deviation: 1.0 };
 
 pub(super) fn refuse<T>(problem: String) -> Result<T> {
     Err(Error::Import(problem))
 }
 
-/// `model` with its final Sigmoid as a layer, if that predicts a number from 0 to 1 and not one of two classes.
-pub(super) fn as_fraction(model: &ImportedModel, table: &Table, target: &Target) -> Result<Option<ImportedModel>> {
-    let is_open = model.labels.is_empty() && target.classes.is_none() && model.network.outputs() == 1;
-    let is_fraction = |column: usize| {
-        let within = |numbers: &[f32]| numbers.iter().all(|number| number.is_nan() || (0.0..=1.0).contains(number));
-        table.numbers(column).is_ok_and(|numbers| within(&numbers)) && table.categories(column).levels.len() > 2
-    };
-    let is_wanted = match target.task {
-        Some(task) => task == Task::Regression,
-        None => !target.column.is_empty() && is_fraction(table.find(&target.column)?),
-    };
-    Ok((is_open && is_wanted && model.output_activation == Some(OutputActivation::Sigmoid)).then(|| {
-        let mut network = model.network.clone();
-        network.push(Operator::Function(Function::Sigmoid), Activation::None);
-        ImportedModel { network: network.folded(), output_activation: None, ..model.clone() }
-    }))
-}
-
 /// Fills in the task and the classes of `target`, from the graph and then from the table.
 pub(super) fn decide(
     model: &ImportedModel,
-    table: Option<&Table>,
+    table: &Table,
     target: &mut Target,
     notes: &mut Vec<String>,
 ) -> Result<Head> {
     let outputs = model.network.outputs();
-    let found = match table.filter(|_| !target.column.is_empty()) {
-        Some(table) => Some(table.categories(table.find(&target.column)?).levels),
-        None => None,
-    };
+    let found =
+        if target.column.is_empty() { None } else { Some(table.categories(table.find(&target.column)?).levels) };
     if target.classes.is_none() && !model.labels.is_empty() {
         target.classes = Some(model.labels.clone());
     }
@@ -80,7 +56,7 @@ pub(super) fn decide(
     if task == Task::Regression {
         return match has_classes {
             true => refuse("the task is regression, but the network ends in a Sigmoid or has classes".to_owned()),
-            false => Ok(NUMBER),
+            false => Ok(Head::Regression { mean: 0.0, deviation: 1.0 }),
         };
     }
 

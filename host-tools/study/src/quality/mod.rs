@@ -48,10 +48,6 @@ pub fn exported_outputs(
 /// It fills in the checkpoint's `quality`, and adds each precision's `output_error_rms` and `output_error_max` to its
 /// provenance, in the units of the logits.
 pub fn record_quality(checkpoint: &mut Checkpoint, table: &Table, rows: &[u32], truth: Option<&Targets>) -> Result<()> {
-    // An int8 file is the model itself.
-    if checkpoint.network.stated_input().is_some() {
-        return Ok(());
-    }
     let exact = exported_outputs(checkpoint, Precision::F32, table, rows)?;
     let heads = Vec::from_iter(checkpoint.heads.iter().map(|named| named.head));
     let unit = |head: &Head| match head {
@@ -60,9 +56,7 @@ pub fn record_quality(checkpoint: &mut Checkpoint, table: &Table, rows: &[u32], 
     };
     let units = Vec::from_iter(heads.iter().map(unit));
     checkpoint.quality.clear();
-    // Only a perceptron has int4.
-    let tried = if checkpoint.network.is_perceptron() { 2 } else { 1 };
-    for precision in [Precision::Int8, Precision::Int4].into_iter().take(tried) {
+    for precision in [Precision::Int8, Precision::Int4] {
         let rounded = exported_outputs(checkpoint, precision, table, rows)?;
         let each = exact.iter().zip(&rounded).zip(units.iter().cycle());
         let errors = each.map(|((&exact, &rounded), unit)| ((f64::from(exact) - f64::from(rounded)) / unit).abs());

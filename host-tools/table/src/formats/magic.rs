@@ -3,7 +3,6 @@
 /// A format other than text.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Magic {
-    Array,
     Gzip,
     Idx,
     Parquet,
@@ -16,7 +15,6 @@ impl Magic {
 
     pub fn of(start: &[u8]) -> Option<Self> {
         match start {
-            [0x93, b'N', b'U', b'M', ..] => Some(Self::Array),
             [0x1f, 0x8b, ..] => Some(Self::Gzip),
             [0, 0, 8..=14, 1..=4, ..] => Some(Self::Idx),
             [b'P', b'A', b'R', b'1', ..] => Some(Self::Parquet),

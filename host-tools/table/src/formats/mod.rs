@@ -1,6 +1,5 @@
 //! File formats. Each gives column names, and then rows of [`Cell`]s in blocks that can be parsed on any thread.
 
-mod arrays;
 mod contain;
 mod grid;
 mod header;
@@ -18,7 +17,6 @@ use std::path::Path;
 
 use crate::cell::Cell;
 use crate::{Dialect, Error, Part, Result};
-pub use arrays::ArrayUse;
 use header::Header;
 pub(crate) use idx::files as idx_files;
 pub(crate) use input::Input;
@@ -107,8 +105,6 @@ impl Source {
         let start = input.start()?;
         match Magic::of(&start) {
             _ if start.is_empty() => Err(Error::shape(input.name(), "the file is empty")),
-            Some(Magic::Array) => arrays::open(&input, dialect),
-            Some(Magic::Workbook) if arrays::is_archive(&input)? => arrays::open(&input, dialect),
             Some(Magic::Workbook) => workbook::open(input, dialect),
             Some(Magic::Parquet) => parquet::open(input, dialect),
             _ => text::open(input, dialect),

@@ -25,17 +25,6 @@ const BLOCK: usize = 8;
 /// See [`super::integer`].
 #[inline(always)]
 pub(super) fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [u32]) -> Option<()> {
-    let sums = sums(layer, codes, work)?;
-    if layer.gives_codes {
-        requantize(sums, layer.multipliers, outputs)
-    } else {
-        portable::finish_last(layer, sums, outputs)
-    }
-}
-
-/// Finds the layer's padded sums, at the start of `work`.
-#[inline(always)]
-pub(super) fn sums<'a>(layer: &IntegerLayer, codes: &[u8], work: &'a mut [u32]) -> Option<&'a mut [i32]> {
     let (sums, work) = work.split_at_mut_checked(layer.biases.len())?;
     let (sums, list): (&mut [i32], _) = (view_mut(sums), work.get_mut(..super::scratch::stretch_words(layer.inputs))?);
     let (codes, nibbles) = (codes.get(..layer.inputs)?, layer.tiling.nibbles);
@@ -56,7 +45,11 @@ pub(super) fn sums<'a>(layer: &IntegerLayer, codes: &[u8], work: &'a mut [u32]) 
         }
         source = target;
     }
-    Some(sums)
+    if layer.gives_codes {
+        requantize(sums, layer.multipliers, outputs)
+    } else {
+        portable::finish_last(layer, sums, outputs)
+    }
 }
 
 /// [`portable::requantize`] for whole blocks of sums.

@@ -48,14 +48,6 @@ unsafe impl<const VNNI: bool> Unit for Avx2<VNNI> {
         }
     }
 
-    #[inline(always)]
-    unsafe fn multiply_any(sums: [__m256i; 2], tile: [__m256i; 2], quad: u32) -> [__m256i; 2] {
-        // SAFETY: the CPU has AVX2, and AVX-VNNI if that is used.
-        unsafe {
-            if VNNI { Self::multiply(sums, tile, quad) } else { [widened(sums[0], quad, tile[0]), widened(sums[1], quad, tile[1])] }
-        }
-    }
-
     #[inline]
     #[target_feature(enable = "avx2")]
     unsafe fn complete(sums: [__m256i; 2], biases: &Words, excess: i32) -> Words {
@@ -95,16 +87,6 @@ unsafe impl<const VNNI: bool> Unit for Avx2<VNNI> {
 #[target_feature(enable = "avx2")]
 fn dot(sums: __m256i, quad: __m256i, weights: __m256i) -> __m256i {
     _mm256_add_epi32(sums, _mm256_madd_epi16(_mm256_maddubs_epi16(quad, weights), _mm256_set1_epi16(1)))
-}
-
-/// `VPDPBUSD` for any quad, from its even and its odd codes as 16-bit numbers. Rows that share the weights widen them once.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn widened(sums: __m256i, quad: u32, weights: __m256i) -> __m256i {
-    let (quad, even_weights) = (_mm256_set1_epi32(quad as i32), _mm256_srai_epi16::<8>(_mm256_slli_epi16::<8>(weights)));
-    let even = _mm256_madd_epi16(_mm256_and_si256(quad, _mm256_set1_epi16(0xff)), even_weights);
-    let odd = _mm256_madd_epi16(_mm256_srli_epi16::<8>(quad), _mm256_srai_epi16::<8>(weights));
-    _mm256_add_epi32(sums, _mm256_add_epi32(even, odd))
 }
 
 /// `VPMADDUBSW` saturates the sum of two neighbouring products at 16 bits, which two codes that add up to less than 256

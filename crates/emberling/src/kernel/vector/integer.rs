@@ -52,13 +52,6 @@ pub(super) unsafe trait Unit {
     /// Adds the products of a listed quad and its tile.
     unsafe fn multiply(sums: Self::Sums, tile: Self::Tile, quad: u32) -> Self::Sums;
 
-    /// The same for any quad, listed or not.
-    #[inline(always)]
-    unsafe fn multiply_any(sums: Self::Sums, tile: Self::Tile, quad: u32) -> Self::Sums {
-        // SAFETY: the CPU has the instructions.
-        unsafe { Self::multiply(sums, tile, quad) }
-    }
-
     /// Each output's whole sum, plus its bias, less `excess`.
     unsafe fn complete(sums: Self::Sums, biases: &Words, excess: i32) -> Words;
 

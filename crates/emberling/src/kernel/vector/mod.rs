@@ -3,12 +3,11 @@
 
 mod float;
 mod integer;
-mod pixels;
 
 cfg_select! {
     kernel = "neon" => {
         mod neon;
-        pub(super) use neon::{accumulate, convolve, run};
+        pub(super) use neon::{accumulate, run};
     }
     _ => {
         mod avx2;
@@ -18,6 +17,6 @@ cfg_select! {
         #[cfg(test)]
         mod tests;
         mod x86;
-        pub(super) use x86::{accumulate, convolve, run, run_together, vectorized};
+        pub(super) use x86::{accumulate, run, run_together};
     }
 }

@@ -10,10 +10,7 @@ use core::mem::transmute;
 
 use super::float::{self, Lanes};
 use super::integer::{self, BLOCK, Unit, Words};
-use super::pixels;
-use crate::kernel::filters::Filters;
 use crate::kernel::layer::IntegerLayer;
-use crate::kernel::tensors::Tensors;
 use crate::kernel::unroll::unroll;
 
 cpufeatures::new!(dot_product, "dotprod");
@@ -27,19 +24,6 @@ pub fn run(layer: &IntegerLayer, codes: &[u8], outputs: &mut [u32], work: &mut [
             integer::run::<Neon<uint32x4_t>>(layer, codes, outputs, work)
         } else {
             integer::run::<Neon<[uint32x4_t; 2]>>(layer, codes, outputs, work)
-        }
-    }
-}
-
-/// See [`crate::kernel::convolution::run`].
-#[inline(always)]
-pub fn convolve(filters: &Filters, tensors: &mut Tensors, work: &mut [u32]) -> Option<()> {
-    // SAFETY: as for `run`.
-    unsafe {
-        if dot_product::get() {
-            pixels::run::<Neon<uint32x4_t>, 1>(filters, tensors, work)
-        } else {
-            pixels::run::<Neon<[uint32x4_t; 2]>, 1>(filters, tensors, work)
         }
     }
 }

@@ -6,10 +6,8 @@ use core::ops::Range;
 use super::avx2::Avx2;
 use super::avx512::Avx512;
 use super::sse2::Sse2;
-use super::{float, integer, lockstep, pixels};
-use crate::kernel::filters::Filters;
+use super::{float, integer, lockstep};
 use crate::kernel::layer::IntegerLayer;
-use crate::kernel::tensors::Tensors;
 
 pub(super) type IntegerKernel = unsafe fn(&IntegerLayer, &[u8], &mut [u32], &mut [u32]) -> Option<()>;
 type BatchKernel = unsafe fn(&IntegerLayer, &mut [u32], usize, [Range<usize>; 2]) -> Option<usize>;
@@ -20,7 +18,6 @@ pub(super) struct Kernels {
     detected: fn() -> bool,
     pub integer: IntegerKernel,
     pub together: BatchKernel,
-    pub convolve: unsafe fn(&Filters, &mut Tensors, &mut [u32]) -> Option<()>,
     pub float: unsafe fn(&[[u32; 2]], &[f32], &mut [f32]),
 }
 
@@ -43,12 +40,7 @@ macro_rules! kernels {
             // SAFETY: this function has the registers, and the conditions of `accumulate`.
             unsafe { float::accumulate::<$floats, __m128>(entries, weights, sums) }
         }
-        $(#[target_feature(enable = $feature)])+
-        unsafe fn convolve(filters: &Filters, tensors: &mut Tensors, work: &mut [u32]) -> Option<()> {
-            // SAFETY: this function has the unit's features.
-            unsafe { pixels::run::<$unit, { if $blocks == 0 { 1 } else { $blocks } }>(filters, tensors, work) }
-        }
-        Kernels { detected: features::get, integer, together, convolve, float }
+        Kernels { detected: features::get, integer, together, float }
     }};
 }
 
@@ -87,34 +79,4 @@ pub fn run_together(layer: &IntegerLayer, rows: &mut [u32], stride: usize, place
 pub unsafe fn accumulate(entries: &[[u32; 2]], weights: &[f32], sums: &mut [f32]) -> Option<()> {
     // SAFETY: the CPU has the instructions, and the caller promises the rest.
     available().next().map(|kernels| unsafe { (kernels.float)(entries, weights, sums) })
-}
-
-/// See [`crate::kernel::convolution::run`].
-#[inline(always)]
-pub fn convolve(filters: &Filters, tensors: &mut Tensors, work: &mut [u32]) -> Option<()> {
-    // SAFETY: the CPU has the instructions.
-    unsafe { (available().next()?.convolve)(filters, tensors, work) }
-}
-
-/// See [`crate::kernel::vectorized`].
-#[inline(always)]
-pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
-    cpufeatures::new!(has_avx512, "avx512bw", "avx512vl");
-    cpufeatures::new!(has_avx2, "avx2");
-    #[target_feature(enable = "avx512bw,avx512vl")]
-    fn avx512<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-    #[target_feature(enable = "avx2")]
-    fn avx2<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-    // SAFETY: the CPU has the instructions.
-    unsafe {
-        match (has_avx512::get(), has_avx2::get()) {
-            (true, _) => avx512(work),
-            (_, true) => avx2(work),
-            _ => work(),
-        }
-    }
 }

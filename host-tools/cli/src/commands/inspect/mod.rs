@@ -71,15 +71,6 @@ struct Layer {
     outputs: usize,
     batch_norm: bool,
     relu: bool,
-    /// The height, the width and the channels of its output, if it slides a window.
-    shape: Option<[usize; 3]>,
-    parameters: usize,
-    /// Its products of a value and a weight.
-    macs: usize,
-    /// Its share of the image.
-    flash_bytes: usize,
-    /// How far into the arena it works, with the tensors that wait for later layers.
-    ram_bytes: usize,
 }
 
 #[derive(Serialize)]
@@ -118,8 +109,7 @@ pub fn run(args: Args) -> Result<()> {
     let image = bytes.image();
     let boards =
         Board::ALL.into_iter().filter(|&board| args.board.map_or(board != Board::Sim, |chosen| chosen == board));
-    let on_board = args.board.map(|board| bytes.repacked(board.layout())).transpose()?;
-    let layers = layers(&on_board.as_ref().map_or(image, |bytes| bytes.image()), checkpoint);
+    let layers = layers(&image, checkpoint);
     let inspection = Inspection {
         kind: if checkpoint.is_some() { "checkpoint" } else { "image" },
         task: task(image.head()),
@@ -131,7 +121,11 @@ pub fn run(args: Args) -> Result<()> {
             labels: named.labels.iter().collect(),
         })),
         id_column: image.id_column(),
-        parameters: layers.iter().map(|layer| layer.parameters).sum(),
+        parameters: layers
+            .iter()
+            .filter(|layer| layer.operator == "dense")
+            .map(|layer| (layer.inputs + if layer.batch_norm { 3 } else { 1 }) * layer.outputs)
+            .sum(),
         layers,
         columns: columns(&image),
         dialect: image.plan().dialect().iter().collect(),
@@ -164,26 +158,16 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn layers(image: &Image, checkpoint: Option<&Checkpoint>) -> Vec<Layer> {
-    let mut norms =
-        checkpoint.into_iter().flat_map(|checkpoint| checkpoint.network.dense()).map(|dense| dense.norm.is_some());
-    let describe = |node: Node| {
-        let (geometry, weights) = (emberling_model::geometry(&node), emberling_model::weights(&node));
-        let batch_norm = node.is_linear() && norms.next().unwrap_or(node.has(Node::NORM));
-        let units = if weights > 0 { geometry.map_or(node.outputs(), |geometry| geometry.filters) } else { 0 };
-        Layer {
-            operator: node.operator().filter(|_| !node.is_linear()).map_or("dense", Operator::name),
-            inputs: node.inputs(),
-            outputs: node.outputs(),
-            batch_norm,
-            relu: node.activation() == Activation::Relu,
-            shape: geometry.filter(|_| !node.is_linear()).map(|it| [it.down.output, it.across.output, it.filters]),
-            parameters: weights + units * if batch_norm { 3 } else { 1 },
-            macs: emberling_model::products(&node),
-            flash_bytes: 4 * (Node::HEADER_WORDS + node.constants().len()),
-            ram_bytes: 4 * (node.offsets()[2] + node.extent().map_or(0, |extent| extent.scratch)),
-        }
+    let describe = |(index, node): (usize, Node)| Layer {
+        operator: node.operator().filter(|_| !node.is_dense()).map_or("dense", Operator::name),
+        inputs: node.inputs(),
+        outputs: node.outputs(),
+        batch_norm: checkpoint.map_or(node.has(Node::NORM), |checkpoint| {
+            checkpoint.network.nodes[index].dense().is_some_and(|dense| dense.norm.is_some())
+        }),
+        relu: node.activation() == Activation::Relu,
     };
-    image.nodes().map(describe).collect()
+    image.nodes().enumerate().map(describe).collect()
 }
 
 const fn task(head: Head) -> &'static str {

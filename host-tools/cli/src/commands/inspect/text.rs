@@ -38,17 +38,10 @@ impl fmt::Display for Inspection<'_> {
         writeln!(f, "For the product with the number {}", self.product)?;
 
         writeln!(f, "\nLayers ({} parameters)", self.parameters)?;
-        for Layer { operator, inputs, outputs, batch_norm, relu, shape, macs, flash_bytes, ram_bytes, .. } in
-            &self.layers
-        {
+        for Layer { operator, inputs, outputs, batch_norm, relu } in &self.layers {
             let (norm, relu) = (if *batch_norm { ", BatchNorm" } else { "" }, if *relu { ", ReLU" } else { "" });
             let operator = if *operator == "dense" { "Linear" } else { operator };
-            let shape = shape.map(|[height, width, channels]| format!(" to {height} x {width} x {channels}"));
-            let what = format!("{operator}{}{norm}{relu}", shape.unwrap_or_default());
-            writeln!(
-                f,
-                "  {inputs:>5} -> {outputs:<5} {what:<36} {macs:>9} MACs {flash_bytes:>7} B flash {ram_bytes:>6} B RAM"
-            )?;
+            writeln!(f, "  {inputs:>5} -> {outputs:<5} {operator}{norm}{relu}")?;
         }
 
         writeln!(f, "\nColumns, in the order of a record (schema {})", self.schema_hash)?;

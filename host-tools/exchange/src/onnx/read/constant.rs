@@ -18,8 +18,6 @@ pub(super) struct Constant {
     pub strings: Rc<[String]>,
     /// Integers divide without a fraction.
     pub is_integer: bool,
-    /// Whether it is int8, which a zero point tells of its codes.
-    pub is_signed_byte: bool,
     /// Whether it was computed from a number of rows that the file leaves open. Only a shape may depend on that.
     pub counts_rows: bool,
 }
@@ -43,11 +41,9 @@ pub(super) fn element(code: i32) -> Checked<Element> {
         data_type::FLOAT16 => Ok(Element::F16),
         data_type::BFLOAT16 => Ok(Element::Bf16),
         data_type::BOOL => Ok(Element::Bool),
-        data_type::INT8 => Ok(Element::I8),
-        data_type::UINT8 => Ok(Element::U8),
         data_type::INT32 => Ok(Element::I32),
         data_type::INT64 => Ok(Element::I64),
-        _ => Err(format!("ONNX data type {code} is not supported; export the model in floats, or in 8 bits as QDQ")),
+        _ => Err(format!("ONNX data type {code} is not supported; export the model in floats, not quantized")),
     }
 }
 
@@ -75,11 +71,7 @@ impl Constant {
             Self { dims, strings: tensor.string_data.as_slice().into(), ..Self::default() }
         } else {
             let element = element(tensor.data_type)?;
-            Self {
-                is_integer: !element.is_float(),
-                is_signed_byte: element == Element::I8,
-                ..Self::new(dims, numbers(tensor, element, count, folder)?)
-            }
+            Self { is_integer: !element.is_float(), ..Self::new(dims, numbers(tensor, element, count, folder)?) }
         };
         let found = constant.numbers.len() + constant.strings.len();
         ensure!(found == count, "its shape {:?} takes {count} values, but it has {found}", constant.dims);
@@ -172,7 +164,7 @@ fn numbers(tensor: &Tensor, element: Element, count: usize, folder: &Path) -> Ch
         Element::F32 => tensor.float_data.iter().take(most).map(|&number| number.into()).collect(),
         Element::F64 => tensor.double_data.iter().take(most).copied().collect(),
         Element::I64 => tensor.int64_data.iter().take(most).map(|&number| number as f64).collect(),
-        Element::I32 | Element::Bool | Element::I8 | Element::U8 => words.map(|&number| number.into()).collect(),
+        Element::I32 | Element::Bool => words.map(|&number| number.into()).collect(),
         Element::F16 | Element::Bf16 => {
             element.decode(&words.flat_map(|&bits| (bits as u16).to_le_bytes()).collect::<Vec<_>>())
         }

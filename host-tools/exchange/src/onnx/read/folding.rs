@@ -23,16 +23,6 @@ pub(super) fn fold(node: &Node, inputs: &[&Constant], budget: &mut Budget) -> Ch
             is_integer = !element.is_float();
             map(input, &|number| element.round(number))
         }
-        ("DequantizeLinear", [codes, scale, zero @ ..]) => {
-            is_integer = false;
-            let place = shape::axis(node.int("axis", 1), codes.dims.len()).unwrap_or(0);
-            let run = shape::count(codes.dims.get(place + 1..).unwrap_or_default()).max(1);
-            let fits = |list: &Constant| list.numbers.len() == 1 || Some(&list.numbers.len()) == codes.dims.get(place);
-            ensure!(fits(scale) && zero.iter().all(|zero| fits(zero)), "it needs one scale, or one for each channel");
-            let at = |list: &Constant, index: usize| list.numbers[index / run % list.numbers.len()];
-            let value = |(index, code)| (code - zero.first().map_or(0.0, |zero| at(zero, index))) * at(scale, index);
-            Constant::new(codes.dims.clone(), codes.numbers.iter().enumerate().map(value))
-        }
         ("Sqrt", [input]) => map(input, &f64::sqrt),
         ("Reciprocal", [input]) => map(input, &f64::recip),
         ("Add", [left, right]) => combine(left, right, |left, right| left + right)?,

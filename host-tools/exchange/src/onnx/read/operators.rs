@@ -2,33 +2,33 @@
 
 use std::path::Path;
 
-use emberling_model::{BatchNorm, Graph};
+use emberling_model::BatchNorm;
 
 use super::chain::Chain;
 use super::constant::{Budget, Constant, element};
 use super::value::{Rows, Stage, Value};
-use super::{folding, general, shape};
+use super::{folding, shape};
 use crate::element::narrow;
 use crate::error::{Checked, ensure};
 use crate::imported_model::Line;
 use crate::onnx::proto::{Node, Tensor};
-use crate::{ImportedModel, OutputActivation, Scaling};
+use crate::{ImportedModel, OutputActivation};
 
 const STANDARD: &str = "Add ArgMax BatchNormalization Cast Concat Constant Div Dropout Flatten Gather Gemm Identity IsNaN \
     LogSoftmax MatMul Max Mul Reciprocal Relu Reshape Shape Sigmoid Slice Softmax Sqrt Squeeze Sub Transpose Unsqueeze Where";
 const TRADITIONAL: &str = "ArrayFeatureExtractor Imputer Scaler ZipMap";
 
-pub(super) const REMEDY: &str = "only linear layers, convolutions, poolings, BatchNorm, activations, sums, products and \
-    concatenations can be imported, with an optional scaler before them and a Sigmoid or Softmax after them";
+pub(super) const REMEDY: &str = "only a chain of linear layers, BatchNorm and ReLU can be imported, \
+    with an optional scaler before it and a Sigmoid or Softmax after it";
 
-/// Whether the operator has any place in a perceptron, or else in any graph.
-pub(super) fn is_known(node: &Node, in_perceptron: bool) -> bool {
+/// Whether the operator has any place in a perceptron.
+pub(super) fn is_known(node: &Node) -> bool {
     let names = match node.domain.as_str() {
-        "" | "ai.onnx" => [STANDARD, if in_perceptron { "" } else { general::NAMES }],
-        "ai.onnx.ml" => [TRADITIONAL, ""],
-        _ => [""; 2],
+        "" | "ai.onnx" => STANDARD,
+        "ai.onnx.ml" => TRADITIONAL,
+        _ => "",
     };
-    names.into_iter().flat_map(str::split_whitespace).any(|name| name == node.op_type)
+    names.split_whitespace().any(|name| name == node.op_type)
 }
 
 /// Runs a graph on what is known of its values, and builds the network on the way.
@@ -76,25 +76,12 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// Logits of `dims` that another reader has computed. This one then reads what follows them.
-    pub fn start_at_logits(&mut self, dims: &[usize]) -> Value {
-        self.chain = Chain::new(shape::count(&dims[1..]));
-        Value::Rows(Rows { dims: dims.into(), is_transposed: false, step: 0, stage: Stage::Network })
-    }
-
-    /// `body` is the network, its scaler and the order of its inputs, if another reader has made them.
-    pub fn finish(self, body: Option<(Graph, Vec<Scaling>, Vec<usize>)>) -> Checked<ImportedModel> {
+    pub fn finish(self) -> Checked<ImportedModel> {
         let Self { chain, fills, output_activation, is_picked, labels, .. } = self;
         let (named, classes) = (labels.len(), chain.width().max(2));
         ensure!(named == 0 || named == classes, "it names {named} classes, but predicts {classes}");
-        let (network, scaler, order) = match body {
-            Some(body) => body,
-            None => chain.finish().map(|(scaler, network)| (network, scaler, Vec::new()))?,
-        };
+        let (scaler, network) = chain.finish()?;
         Ok(ImportedModel {
-            columns: Vec::new(),
-            is_regression: false,
-            order,
             scaler,
             fills,
             network,
@@ -118,10 +105,6 @@ impl<'a> Tracer<'a> {
             ("Flatten" | "Reshape" | "Squeeze" | "Unsqueeze", [value, list @ ..]) => reshape(node, value, list),
             ("Shape", [Flow(Rows { dims, is_transposed: false, .. }) | Known(Constant { dims, .. })]) => {
                 Ok(Known(folding::sizes(node, dims)))
-            }
-            // Probabilities stay as fine as they are.
-            ("QuantizeLinear" | "DequantizeLinear", [Flow(rows), ..]) if rows.stage == Stage::Probabilities => {
-                Ok(Flow(rows.clone()))
             }
             ("Cast", [Answer]) => Ok(Answer),
             ("Cast", [Flow(rows)]) => {
@@ -293,16 +276,16 @@ impl<'a> Tracer<'a> {
     }
 }
 
-pub(super) const ROUNDS: &str = "it rounds values to integers; compute in floats";
-pub(super) const TRAINING: &str = "it was exported in training mode; call model.eval() and export again";
+const ROUNDS: &str = "it rounds values to integers; compute in floats";
+const TRAINING: &str = "it was exported in training mode; call model.eval() and export again";
 
 /// An attribute's list of floats.
-pub(super) fn floats(node: &Node, name: &str, default: f32) -> Constant {
+fn floats(node: &Node, name: &str, default: f32) -> Constant {
     let list = node.find(name).map_or(std::slice::from_ref(&default), |attribute| &attribute.floats);
     Constant::list(list.iter().map(|&number| number.into()))
 }
 
-pub(super) fn reshape(node: &Node, value: &Value, list: &[Value]) -> Checked<Value> {
+fn reshape(node: &Node, value: &Value, list: &[Value]) -> Checked<Value> {
     // Before opset 13 the axes were an attribute.
     let list = match (list.first(), node.find("axes")) {
         (Some(Value::Constant(list)), _) => Some(list.integers()?),

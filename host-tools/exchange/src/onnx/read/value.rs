@@ -3,7 +3,6 @@
 use emberling::operator;
 
 use super::constant::Constant;
-use super::general::View;
 use super::shape;
 use crate::error::{Checked, ensure, quoted};
 use crate::limits;
@@ -17,8 +16,6 @@ pub(super) const ANY_ROWS: usize = 1_000_003;
 pub(super) enum Value {
     Constant(Constant),
     Rows(Rows),
-    /// Such values in a graph that is more than a perceptron, up to its logits.
-    View(View),
     /// Which of the graph's inputs are NaN.
     Missing,
     /// The predicted class, or the probabilities under their classes' names.

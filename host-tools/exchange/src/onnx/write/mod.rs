@@ -1,12 +1,11 @@
 //! From a model to an ONNX graph that takes raw columns.
 
 mod graph;
-mod nodes;
 mod plan;
 
 use emberling::plan::Kind;
 use emberling::{Head, Plan};
-use emberling_model::{Activation, Dense, Function, Graph, NamedHead, Operator};
+use emberling_model::{Activation, Dense, Graph, MaxPool, NamedHead, Operator, Shape};
 use prost::Message;
 use serde_json::json;
 
@@ -71,21 +70,12 @@ impl Exportable<'_> {
     fn add_nodes(&self, builder: &mut Builder, features: String) {
         let (shapes, mut tensors) = (self.network.shapes(), vec![features]);
         for (number, node) in (1..).zip(&self.network.nodes) {
-            let inputs = Vec::from_iter(node.inputs.iter().map(|&tensor| (tensors[tensor].as_str(), shapes[tensor])));
-            let (input, ends) = (inputs[0].0, [inputs[0].1, shapes[number]]);
+            let input = &tensors[node.inputs[0]];
             let values = match &node.operator {
                 Operator::Dense(layer) => add_dense(builder, number, layer, input),
-                Operator::MaxPool(pool) => nodes::pool(builder, "MaxPool", &pool.window, input, ends),
-                Operator::AveragePool(pool) => nodes::pool(builder, "AveragePool", &pool.window, input, ends),
-                Operator::Convolution(layer) => nodes::convolution(builder, number, layer, input, ends),
-                Operator::Combine(combine) => nodes::combine(builder, combine, &inputs),
-                Operator::Pad(pad) => nodes::pad(builder, number, pad, input, ends),
-                Operator::Concatenate(axis) => nodes::concatenate(builder, axis, &inputs, ends[1]),
-                Operator::Function(function) => nodes::function(builder, *function, input),
-                Operator::Quantize(quantize) if quantize.function() != Function::IDENTITY => {
-                    nodes::function(builder, quantize.function(), input)
+                Operator::MaxPool(pool) => {
+                    add_max_pool(builder, pool, input, [node.inputs[0], number].map(|at| shapes[at]))
                 }
-                Operator::Quantize(_) | Operator::Reshape(_) => input.to_owned(),
             };
             tensors.push(match node.activation {
                 Activation::None => values,
@@ -164,4 +154,18 @@ fn add_dense(builder: &mut Builder, number: usize, layer: &Dense, input: &str) -
             .map(|(part, numbers)| store(builder, part, &[layer.outputs()], numbers));
     let epsilon = [Attribute::float("epsilon", norm.epsilon)];
     builder.apply_with("BatchNormalization", &[&sums, &scale, &shift, &mean, &variance], epsilon)
+}
+
+/// ONNX pools with the channels first, and our rows have them last.
+fn add_max_pool(builder: &mut Builder, pool: &MaxPool, input: &str, [from, to]: [Shape; 2]) -> String {
+    let pixels = builder.reshape(input, &[from.height, from.width, from.channels]);
+    let planes = builder.apply_with("Transpose", &[&pixels], [Attribute::ints("perm", &[0, 3, 1, 2])]);
+    let sizes = [("kernel_shape", pool.window), ("strides", pool.stride)];
+    let pooled = builder.apply_with(
+        "MaxPool",
+        &[&planes],
+        sizes.map(|(name, sizes)| Attribute::ints(name, &sizes.map(usize::from))),
+    );
+    let pixels = builder.apply_with("Transpose", &[&pooled], [Attribute::ints("perm", &[0, 2, 3, 1])]);
+    builder.reshape(&pixels, &[to.size()])
 }

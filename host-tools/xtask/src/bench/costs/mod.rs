@@ -5,11 +5,9 @@ mod fit;
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use emberling::image::Node;
-use emberling::operator::Operator;
 use emberling::{Layout, Precision};
 use emberling_firmware::{Board, Harness, Inputs, NetworkInputs};
-use emberling_fixtures::costs::{measured_graphs, measured_networks, measured_plans, slow_records};
+use emberling_fixtures::costs::{measured_networks, measured_plans, slow_records};
 use emberling_model::Turns;
 use fit::Measurement;
 use rayon::prelude::*;
@@ -18,8 +16,6 @@ use rayon::prelude::*;
 const HEADROOM: f64 = 1.03;
 /// The same for f32 arithmetic without an FPU, whose time depends on its operands.
 const SOFT_FLOAT_HEADROOM: f64 = 1.25;
-/// A further factor for convolutions and the like, whose loops are counted less finely.
-const GRAPH_HEADROOM: f64 = 1.15;
 /// What is then added, for the branches that small models take around their loops.
 const SPARE: f64 = 40.0;
 
@@ -43,13 +39,10 @@ fn measure(board: Board) -> Result<Vec<Measurement>> {
         let is_soft = uses_f32 && matches!(layout, Layout::ArmV6m | Layout::RiscV);
         rows.into_iter().max().unwrap_or(0) as f64 * if is_soft { SOFT_FLOAT_HEADROOM } else { HEADROOM } + SPARE
     };
-    for model in measured_networks(layout)?.into_iter().chain(measured_graphs(layout)?) {
+    for model in measured_networks(layout)? {
         let image = model.image.image();
-        let is_fine =
-            |node: Node| node.is_dense() || matches!(node.operator(), Some(Operator::MaxPool | Operator::MaxPoolF32));
-        let factor = if image.nodes().next().is_some_and(is_fine) { 1.0 } else { GRAPH_HEADROOM };
         let forward = harness.measure(&image, NetworkInputs::of(&image, &model.records())?.inputs());
-        let cost = factor * bound(forward.context(model.name)?.rows, image.precision() == Precision::F32);
+        let cost = bound(forward.context(model.name)?.rows, image.precision() == Precision::F32);
         measurements.push(Measurement { turns: Turns::of(&image).context("an operator has no loops")?.network, cost });
     }
     for bytes in measured_plans(layout)? {

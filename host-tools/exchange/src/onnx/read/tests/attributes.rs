@@ -9,33 +9,6 @@ use crate::onnx::proto::data_type;
 const UINT8: i32 = 2;
 
 #[test]
-fn linear_models_and_inputs_by_column() {
-    let floats =
-        |name: &str, floats: &[f32]| Attribute { name: name.into(), floats: floats.into(), ..Attribute::default() };
-    let numbers = |weights, biases| [floats("coefficients", weights), floats("intercepts", biases)];
-    let mut regression = model(
-        vec![
-            node("x = FeatureVectorizer b a", []),
-            node("y = LinearRegressor x", numbers(&[1.0, 2.0, 3.0, 4.0], &[0.5, 0.0])),
-        ],
-        Vec::new(),
-    );
-    regression.graph.as_mut().unwrap().input = vec![ValueInfo::matrix("a", 1), ValueInfo::matrix("b", 1)];
-    assert_eq!(
-        (logits(&regression), read(&regression).unwrap().columns),
-        (vec![21.5, 43.0], vec!["b".into(), "a".into()])
-    );
-
-    let [weights, biases] = numbers(&[-1.0, -2.0, 1.0, 2.0], &[-0.5, 0.5]);
-    let ending = Attribute { name: "post_transform".into(), s: b"LOGISTIC".into(), ..Attribute::default() };
-    let mut classifier =
-        node("y = LinearClassifier x", [weights, biases, ending, Attribute::ints("classlabels_ints", &[3, 7])]);
-    classifier.output.push("scores".into());
-    let classifier = model(vec![classifier], Vec::new());
-    assert_eq!((logits(&classifier), read(&classifier).unwrap().labels), (vec![21.5], vec!["3".into(), "7".into()]));
-}
-
-#[test]
 fn gemm_honours_its_attributes() {
     let gemm = |attributes: [Attribute; 2]| {
         logits(&model(

@@ -14,17 +14,17 @@ fn refused(result: Checked<ImportedModel>, words: &str) {
 }
 
 #[test]
-fn graphs_that_cannot_be_imported() {
+fn graphs_that_are_no_chain() {
     let run = |lines| read(&model(nodes(lines), vec![weights(), Tensor::floats("t", &[], &[1.0])]));
-    refused(run(&["a = LSTM x w", "y = Cos a"]), r#"operators LSTM (node "a"), Cos (node "y")"#);
+    refused(run(&["a = Conv x w", "y = Tanh a"]), r#"operators Conv (node "a"), Tanh (node "y")"#);
     refused(run(&["a = MatMul x w", "y = Sqrt a"]), r#"Sqrt (node "y"): it is not supported"#);
-    refused(run(&["a = MatMul x w", "y = Div a x"]), "joins two computed values");
-    refused(run(&["a = Conv x w", "y = Tanh a"]), r#"Conv (node "a"): it slides in 0 dimensions"#);
-    refused(run(&["a = MatMul x w", "b = Softmax a", "y = MatMul b w"]), "after a Sigmoid or Softmax");
-    refused(run(&["a = MatMul x w", "y = Erf a"]), "no part of a GELU");
+    refused(run(&["a = MatMul x w", "y = Add a x"]), "joins two computed values");
+    refused(run(&["a = MatMul x w", "b = MatMul x w", "y = Add a b"]), "branches");
+    refused(run(&["a = MatMul x w", "b = Sigmoid a", "y = MatMul b w"]), "after a Sigmoid");
     refused(run(&["a = MatMul x w", "b = Sigmoid a", "y = Sub t b"]), "not the end of the network");
     refused(run(&["a = MatMul x w", "y = Add a w"]), "does not fit rows of 2 values");
     refused(run(&["a = MatMul x w", "y = Dropout a t t"]), "training mode");
+    refused(run(&["a = Relu x", "y = MatMul a w"]), "must follow a linear layer");
     refused(run(&["y = MatMul w x"]), "whole rows");
     refused(run(&["y = MatMul x v"]), r#"the value "v""#);
     refused(run(&["y = Identity x"]), "no Gemm or MatMul");
@@ -92,8 +92,8 @@ fn sizes_past_the_limits() {
 
     let layer =
         |at: usize| [node(&format!("s{at} = MatMul r{at} w"), []), node(&format!("r{} = Relu s{at}", at + 1), [])];
-    let deep = (0..257).flat_map(layer).chain(nodes(&["r0 = Identity x", "y = Identity r257"])).collect();
-    refused(read(&model(deep, vec![weights()])), "256 layers");
+    let deep = (0..65).flat_map(layer).chain(nodes(&["r0 = Identity x", "y = Identity r65"])).collect();
+    refused(read(&model(deep, vec![weights()])), "64 layers");
 
     let sparse = tempfile::NamedTempFile::new().unwrap();
     sparse.as_file().set_len(3 << 30).unwrap();
